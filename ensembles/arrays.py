@@ -1,0 +1,13 @@
+"""Names for the array types that the engine passes around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+# Kernels index with unsigned values, which spares Numba's test for a negative index.
+Indices = NDArray[np.uint32]
+Words = NDArray[np.uint64]

@@ -1,0 +1,1 @@
+"""Trained models: their members, the one predictor, the file format and exports."""
