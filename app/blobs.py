@@ -1,0 +1,168 @@
+"""Large values, stored in the database in chunks, with a disposable copy on each host's disk."""
+
+import hashlib
+import io
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.database import Base, Database, new_id, now
+from app.errors import NotFound, ServiceError
+from app.settings import MIB, Settings
+
+CHUNK_BYTES = 4 * MIB
+# A file or blob this old that nothing refers to was left by a process that died.
+ABANDONED_AFTER = timedelta(days=1)
+# A cached file this fresh may be about to be opened by whoever asked for its path.
+IN_USE_SECONDS = 60
+
+
+class Blob(Base):
+    __tablename__ = "blobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int] = mapped_column(sa.BigInteger)
+    sha256: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Chunk(Base):
+    __tablename__ = "blob_chunks"
+
+    blob_id: Mapped[str] = mapped_column(sa.ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Blobs:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._budget = settings.disk_cache_bytes
+        self._cache = settings.data_dir.resolve() / "cache"
+        self._scratch = settings.data_dir.resolve() / "scratch"
+        for folder in (self._cache, self._scratch):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the cache's file system."""
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def storing(self, source: Path | bytes) -> Iterator[Blob]:
+        """Store a blob for the row that the block writes, and remove it if the block fails.
+
+        A file, which must come from `scratch`, is moved into the cache.
+        """
+        blob = Blob(id=new_id(), size=0, sha256="")
+        try:
+            self._write(blob, source)
+            if isinstance(source, Path):
+                self._add_to_cache(source, blob.id)
+            yield blob
+        except BaseException:
+            # The foreign key stops this if the block's commit landed after all; `sweep` is the backstop.
+            with suppress(sa.exc.SQLAlchemyError):
+                self.delete(blob.id)
+            raise
+
+    def chunks(self, blob_id: str) -> Iterator[bytes]:
+        """The blob's bytes, read a chunk at a time and checked against its SHA-256 at the end."""
+        with self._database.read() as session:
+            blob = session.get(Blob, blob_id)
+        if blob is None:
+            raise NotFound("The stored file has been deleted.")
+        digest = hashlib.sha256()
+        for position in range(-(-blob.size // CHUNK_BYTES)):
+            with self._database.read() as session:
+                data = session.scalar(sa.select(Chunk.data).filter_by(blob_id=blob_id, position=position))
+            if data is None:
+                raise NotFound("The stored file has been deleted.")
+            digest.update(data)
+            yield data
+        if digest.hexdigest() != blob.sha256:
+            raise DamagedBlob("The stored file does not match its checksum. Restore it from a backup.")
+
+    def read(self, blob_id: str) -> bytes:
+        return b"".join(self.chunks(blob_id))
+
+    def path(self, blob_id: str) -> Path:
+        """A local copy of the blob, to be opened at once: the cache may drop it later."""
+        path = self._cache / blob_id
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            with self.scratch() as folder:
+                with (folder / blob_id).open("wb") as file:
+                    file.writelines(self.chunks(blob_id))
+                self._add_to_cache(folder / blob_id, blob_id)
+        return path
+
+    def delete(self, blob_id: str) -> None:
+        with self._database.write() as session:
+            session.execute(sa.delete(Blob).filter_by(id=blob_id))
+        (self._cache / blob_id).unlink(missing_ok=True)
+
+    def sweep(self) -> None:
+        """Remove what dead processes left behind, and this host's copies of deleted blobs."""
+        cutoff = now() - ABANDONED_AFTER
+        unused = [
+            ~sa.exists().where(key.parent == Blob.id)
+            for table in Base.metadata.tables.values()
+            for key in table.foreign_keys
+            if key.column is Blob.__table__.c.id and table is not Chunk.__table__
+        ]
+        cached = {path.name for path in self._cache.iterdir()}
+        with self._database.read() as session:
+            abandoned = session.scalars(sa.select(Blob.id).where(Blob.created_at < cutoff, *unused)).all()
+            deleted = cached - set(session.scalars(sa.select(Blob.id)))
+        for blob_id in (*abandoned, *deleted):
+            self.delete(blob_id)
+        for folder, status in _listing(self._scratch):
+            if status.st_mtime < cutoff.timestamp():
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _write(self, blob: Blob, source: Path | bytes) -> None:
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+            blob.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            blob.size = file.seek(0, io.SEEK_END)
+            file.seek(0)
+            # A transaction a chunk, so that a large blob does not shut out SQLite's other writers.
+            for position in range(max(1, -(-blob.size // CHUNK_BYTES))):
+                data = file.read(CHUNK_BYTES)
+                with self._database.write() as session:
+                    if position == 0:
+                        session.add(blob)
+                        session.flush()
+                    session.execute(
+                        sa.insert(Chunk), {"blob_id": blob.id, "position": position, "data": data}
+                    )
+
+    def _add_to_cache(self, file: Path, blob_id: str) -> None:
+        with file.open("rb+") as written:
+            os.fsync(written)  # or a power cut could leave a cut-short copy under the blob's name
+        shutil.move(file, self._cache / blob_id)
+        total = 0
+        for path, status in sorted(_listing(self._cache), key=lambda entry: -entry[1].st_mtime):
+            total += status.st_size
+            if total > self._budget and status.st_mtime < time.time() - IN_USE_SECONDS:
+                path.unlink(missing_ok=True)
+
+
+class DamagedBlob(ServiceError):
+    pass
+
+
+def _listing(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):  # other processes share the folder
+            yield path, path.stat()
