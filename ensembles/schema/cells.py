@@ -1,0 +1,74 @@
+"""One column's values, in the three forms in which they arrive."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ensembles.arrays import Flags, Floats
+
+# A NumPy array of numbers, an Arrow array of any type, or a list of Python values of mixed types.
+Cells: TypeAlias = NDArray[Any] | pa.Array | pa.ChunkedArray | list[Any]
+
+
+def as_cells(values: Any) -> Cells:
+    """Cells from a Series, an array or a sequence, with no copy where the values already have a type."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
+    if isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf":
+        return np.asarray(values)
+    try:
+        return as_cells(pa.array(values, from_pandas=True))
+    except (pa.ArrowException, OverflowError, TypeError):
+        return list(values)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    types = pa.types
+    return bool(types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind))
+
+
+def is_instant(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind))
+
+
+def to_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
+    """Arrow numbers as float64, with NaN for null."""
+    floats: Floats = pc.cast(numbers, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return floats
+
+
+def select(cells: Cells, rows: Flags) -> Cells:
+    if isinstance(cells, list):
+        return [value for value, kept in zip(cells, rows, strict=True) if kept]
+    return cells[rows] if isinstance(cells, np.ndarray) else cells.filter(rows)
+
+
+def factorize(cells: Cells) -> tuple[Sequence[Any], NDArray[np.integer[Any]]]:
+    """The values that occur, and each row's index among them. A null is the value None."""
+    if isinstance(cells, list):
+        return cells, np.arange(len(cells))
+    if isinstance(cells, np.ndarray):
+        cells = pa.array(cells)
+    if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type):
+        return factorize(cells.to_pylist())
+    if not pa.types.is_dictionary(cells.type):
+        cells = pc.dictionary_encode(cells)
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    # A dictionary may list far more values than these rows use.
+    used = pc.dictionary_encode(cells.indices, null_encoding="encode")
+    return cells.dictionary.take(used.dictionary).to_pylist(), used.indices.to_numpy()
+
+
+def map_distinct(cells: Cells, read: Callable[[Any], float]) -> Floats:
+    """`read` of every cell, called once for each value that occurs."""
+    values, indices = factorize(cells)
+    return np.array([read(value) for value in values], np.float64)[indices]

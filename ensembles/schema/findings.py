@@ -1,0 +1,64 @@
+"""What was odd about the rows that were encoded, told in a few short warnings however many rows there are."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+EXAMPLES = 3
+_LISTED = 8
+_LONGEST_QUOTE = 60
+
+
+def quoted(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+
+
+def listing(values: Sequence[Any]) -> str:
+    return _shortened([quoted(value) for value in values[:_LISTED]], len(values))
+
+
+def _shortened(shown: list[str], total: int) -> str:
+    return ", ".join(shown) + (f" and {total - len(shown)} more" if total > len(shown) else "")
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count} rows"
+
+
+class Findings:
+    """May follow all the chunks of a large table. `expected` names extra fields that need no warning."""
+
+    __slots__ = ("blank_rows", "expected", "ignored", "n_rows", "unseen_levels", "unseen_rows")
+
+    def __init__(self, expected: Collection[str] = ()) -> None:
+        self.expected = expected
+        self.n_rows = 0
+        self.ignored: dict[str, None] = {}
+        self.unseen_levels: dict[str, list[str]] = {}
+        self.unseen_rows: dict[str, int] = {}
+        self.blank_rows: dict[str, int] = {}
+
+    def note_ignored(self, names: Sequence[str]) -> None:
+        self.ignored.update((name, None) for name in names if name not in self.expected)
+
+    def note_unseen(self, column: str, level: str) -> None:
+        examples = self.unseen_levels.setdefault(column, [])
+        if len(examples) < EXAMPLES and level not in examples:
+            examples.append(level)
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        if self.unseen_rows:
+            shown = [
+                f"{quoted(name)} ({_rows(count)}: {listing(self.unseen_levels[name])})"
+                for name, count in list(self.unseen_rows.items())[:_LISTED]
+            ]
+            columns = _shortened(shown, len(self.unseen_rows))
+            warnings.append(f"Levels never seen in training are treated as blank, in {columns}.")
+        if self.blank_rows:
+            shown = [f"{quoted(name)} ({_rows(n)})" for name, n in list(self.blank_rows.items())[:_LISTED]]
+            columns = _shortened(shown, len(self.blank_rows))
+            warnings.append(f"Blanks where the training data had none, in {columns}.")
+        if self.ignored:
+            warnings.append(f"Fields that the model does not use are ignored: {listing(list(self.ignored))}.")
+        return warnings

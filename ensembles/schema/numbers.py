@@ -1,0 +1,106 @@
+"""Text to numbers. One pattern serves a whole column (in Arrow) and a single cell (in Python)."""
+
+import math
+import re
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensembles.schema.cells import to_floats
+from ensembles.schema.spelling import Parsed, Spelling
+
+_SPELLINGS = (
+    Spelling(decimal=".", thousands=","),
+    Spelling(decimal=".", thousands=" "),
+    Spelling(decimal=".", thousands="'"),
+    Spelling(decimal=",", thousands="."),
+    Spelling(decimal=",", thousands=" "),
+)
+# Spreadsheets group digits with no-break spaces and typographic apostrophes too.
+_SEPARATORS = {" ": " \u00a0\u202f", "'": "'\u2019"}
+_FLAGS = {"true": 1.0, "false": 0.0}
+
+
+@cache
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = "[0-9]+"
+    if thousands:
+        separator = f"[{_SEPARATORS.get(thousands, thousands)}]"
+        # Groups of two before the last are the Indian form, 12,34,567.
+        groups = f"(?:(?:{separator}[0-9]{{3}})+|(?:{separator}[0-9]{{2}})+{separator}[0-9]{{3}})"
+        whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}{groups})"
+    return re.compile(f"^[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?$")
+
+
+def _replacements(spelling: Spelling) -> list[tuple[str, str]]:
+    pairs = [(mark, "") for mark in _SEPARATORS.get(spelling.thousands, spelling.thousands)]
+    return [*pairs, (",", ".")] if spelling.decimal == "," else pairs
+
+
+def _spelled(text: str, spelling: Spelling) -> float | None:
+    if not _pattern(spelling.decimal, spelling.thousands).match(text):
+        return None
+    for old, new in _replacements(spelling):
+        text = text.replace(old, new)
+    return float(text)
+
+
+def parse_number(text: str, spelling: Spelling) -> float:
+    """One cell, under the stored spelling or else in the only way that it can be read."""
+    text = text.strip()
+    if spelling.is_blank(text):
+        return math.nan
+    number = _spelled(text, spelling)
+    if number is not None:
+        return number
+    if text.lower() in _FLAGS:
+        return _FLAGS[text.lower()]
+    readings = {number for other in _SPELLINGS if (number := _spelled(text, other)) is not None}
+    if not readings:
+        raise ValueError("is not a number")
+    # Where the stored spelling groups thousands, it would quietly misread this cell's neighbours (1,234).
+    if len(readings) > 1 or spelling.thousands in (",", "."):
+        raise ValueError(
+            f"is not written like the training data, whose decimal mark is '{spelling.decimal}'; "
+            "name the mark that is meant with the `decimal` option"
+        )
+    return readings.pop()
+
+
+@cache
+def missing_numbers(spelling: Spelling) -> tuple[float, ...]:
+    """The markers that are numbers, such as -999. They are blank when sent as numbers too."""
+    return tuple(number for text in spelling.missing if (number := _spelled(text, spelling)) is not None)
+
+
+def _cast(cells: pa.Array) -> pa.Array | None:
+    try:
+        # A failing cast runs to the end and is slow, so a few cells go first.
+        cells[:256].cast(pa.float64())
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
+    """A column of text, under exactly this spelling."""
+    bad = np.zeros(len(cells), np.bool_)
+    plain = spelling.decimal == "."
+    numbers = _cast(cells) if plain else None
+    if numbers is None:
+        cells = spelling.without_blanks(cells)
+        numbers = _cast(cells) if plain else None
+    if numbers is None:
+        fits = pc.match_substring_regex(cells, _pattern(spelling.decimal, spelling.thousands).pattern)
+        bad = ~fits.fill_null(True).to_numpy(zero_copy_only=False)
+        cells = pc.if_else(fits, cells, None)
+        for old, new in _replacements(spelling):
+            cells = pc.replace_substring(cells, old, new)
+        numbers = cells.cast(pa.float64())
+    values = to_floats(numbers)
+    blank = infinite = np.isinf(values)
+    if markers := missing_numbers(spelling):
+        blank = infinite | np.isin(values, markers)
+    return Parsed(np.where(blank, np.nan, values) if blank.any() else values, bad | infinite)

@@ -1,0 +1,99 @@
+"""DataFrames, Arrow tables and 2-D arrays, seen as one kind of thing: named columns of cells."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ensembles.arrays import Flags, Floats
+from ensembles.errors import InputError
+from ensembles.schema.cells import Cells, as_cells, select
+from ensembles.schema.spelling import PLAIN, Spelling
+
+Positions = np.typing.NDArray[np.intp]
+# Reaching one column of a DataFrame costs as much as copying this many numbers.
+_SHORT_COLUMN = 20_000
+
+
+class Block(NamedTuple):
+    """The columns that hold plain numbers and can be had in one step, however many there are."""
+
+    members: Flags
+    take: Callable[[Positions], Floats]
+
+
+class Source(NamedTuple):
+    """`names` is None for an array, whose columns go by position."""
+
+    names: Sequence[str] | None
+    n_rows: int
+    n_columns: int
+    cells: Callable[[int], Cells]
+    block: Block | None = None
+    spelling: Callable[[int], Spelling] = lambda position: PLAIN
+
+    def select(self, rows: Flags) -> "Source":
+        block = self.block
+        return self._replace(
+            n_rows=int(np.count_nonzero(rows)),
+            cells=lambda position: select(self.cells(position), rows),
+            block=block and Block(block.members, lambda positions: block.take(positions)[rows]),
+        )
+
+
+def source_of(table: Any) -> Source:
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return Source(
+            table.column_names,
+            table.num_rows,
+            table.num_columns,
+            lambda position: as_cells(table.column(position)),
+            spelling=lambda position: Spelling.of(table.field(position)),
+        )
+    if hasattr(table, "iloc") and table.ndim == 2:
+        return _frame_source(table)
+    if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
+        return source_of(pa.table(table))
+    return _array_source(table)
+
+
+def _is_whole(positions: Positions, n_columns: int) -> bool:
+    return len(positions) == n_columns and bool((positions == np.arange(n_columns)).all())
+
+
+def _frame_source(frame: Any) -> Source:
+    n_rows, n_columns = frame.shape
+    dtypes = frame.dtypes.tolist()
+    plain = {dtype for dtype in set(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"}
+    members = np.fromiter(map(plain.__contains__, dtypes), np.bool_, n_columns)
+
+    def take(positions: Positions) -> Floats:
+        columns = frame if _is_whole(positions, n_columns) else frame.take(positions, axis=1)
+        numbers: Floats = columns.to_numpy(np.float64)
+        return numbers
+
+    # Beside other columns, a block of tall ones would only be a second copy.
+    block = Block(members, take) if n_rows < _SHORT_COLUMN or members.all() else None
+    names = list(map(str, frame.columns.tolist()))
+    return Source(names, n_rows, n_columns, lambda position: as_cells(frame.iloc[:, position]), block)
+
+
+def _array_source(table: Any) -> Source:
+    # Left to choose, NumPy would turn the numbers of a mixed list into text.
+    array = np.asarray(table, object if isinstance(table, list | tuple) else None)
+    if array.ndim != 2:
+        raise InputError(
+            f"X must be a table or a 2-D array with rows of equal length; this has {array.ndim} dimensions. "
+            "Reshape your data: one row is [[...]].",
+            field="X",
+        )
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported.", field="X")
+    n_rows, n_columns = array.shape
+
+    def take(positions: Positions) -> Floats:
+        return (array if _is_whole(positions, n_columns) else array[:, positions]).astype(float, copy=False)
+
+    block = Block(np.ones(n_columns, np.bool_), take) if array.dtype.kind in "biuf" else None
+    return Source(None, n_rows, n_columns, lambda position: as_cells(array[:, position]), block)

@@ -1,0 +1,78 @@
+"""How a column's values are written as text. It is settled once, from the whole column, and then stored."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import TypeAdapter
+
+from ensembles.arrays import Flags, Floats
+
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd", "time"]
+
+# Blank among numbers and dates, in any case. Among categories these can be levels: NA is Namibia.
+MISSING_MARKERS = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"}
+    | {"?", "-", "--", ".", "\\n"}
+)
+_METADATA_KEY = b"treeserve.spelling"
+
+
+class Parsed(NamedTuple):
+    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read."""
+
+    values: Floats
+    bad: Flags
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """`missing` lists the column's own markers for a blank.
+
+    `thousands` is set only where the column used one. With no `date_order`, a date is read only if its day
+    and month cannot be confused; "time" says that 18.00.00 is a time of day.
+    """
+
+    missing: tuple[str, ...] = ()
+    decimal: DecimalMark = "."
+    thousands: Literal["", ",", ".", " ", "'"] = ""
+    date_order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal == self.thousands:
+            raise ValueError("the decimal mark and the thousands separator must differ")
+
+    @staticmethod
+    def of(field: pa.Field) -> "Spelling":
+        stored = (field.metadata or {}).get(_METADATA_KEY)
+        return _JSON.validate_json(stored) if stored else PLAIN
+
+    def attach(self, field: pa.Field) -> pa.Field:
+        """The field with this spelling in its metadata, which Parquet keeps and training reads."""
+        return field.with_metadata({**(field.metadata or {}), _METADATA_KEY: _JSON.dump_json(self)})
+
+    def overridden(self, decimal: DecimalMark | None, date_order: DateOrder | None) -> "Spelling":
+        spelling = self
+        if decimal:
+            spelling = replace(spelling, decimal=decimal, thousands="." if decimal == "," else ",")
+        if date_order and self.date_order != "time":
+            spelling = replace(spelling, date_order=date_order)
+        return spelling
+
+    def is_blank(self, text: str) -> bool:
+        """Whether trimmed text stands for no value, in a column of numbers or dates."""
+        return text in self.missing or text.lower() in MISSING_MARKERS
+
+    def without_blanks(self, cells: pa.Array) -> pa.Array:
+        """`is_blank` for a whole column: the cells trimmed, and null where blank."""
+        cells = pc.utf8_trim_whitespace(cells)
+        blank = pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_MARKERS, cells.type))
+        if self.missing:
+            blank = pc.or_(blank, pc.is_in(cells, pa.array(self.missing, cells.type)))
+        return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
+
+
+PLAIN = Spelling()
+_JSON = TypeAdapter(Spelling)

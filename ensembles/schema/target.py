@@ -1,0 +1,142 @@
+"""What a model predicts: a number, or one of a sorted list of classes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, FiniteFloat, StrictBool, StrictInt, StrictStr, ValidationError
+
+from ensembles.arrays import Floats
+from ensembles.errors import InputError, ModelFileError
+from ensembles.schema.cells import Cells, as_cells, factorize, is_instant, is_number, map_distinct
+from ensembles.schema.column import Column, cell_error
+from ensembles.schema.findings import Findings, quoted
+from ensembles.schema.levels import Vocabulary, level_text
+
+Task = Literal["classification", "regression"]
+# Whole numbers with more distinct values than this are taken for amounts, not labels.
+_MOST_INFERRED_CLASSES = 20
+
+
+class _Stored(BaseModel, extra="forbid"):
+    name: str
+    task: Task
+    classes: list[StrictBool] | list[StrictInt] | list[FiniteFloat] | list[StrictStr] | None
+
+
+def one_column(values: Any, field: str) -> Cells:
+    """The cells of `y`, `weights` or `groups`."""
+    if hasattr(values, "__array__") and not isinstance(values, pa.Array | pa.ChunkedArray):
+        values = values if hasattr(values, "ndim") else np.asarray(values)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = np.asarray(values)[:, 0]
+    if getattr(values, "ndim", 1) != 1 or isinstance(values, str) or not hasattr(values, "__len__"):
+        raise InputError(f"{field} must hold one value for each row.", field=field)
+    return as_cells(values)
+
+
+def read_numbers(cells: Cells, name: str) -> Floats:
+    """Finite numbers, with NaN for a blank."""
+    numbers = Column(name).read_all(cells, Findings())
+    if (infinite := np.isinf(numbers)).any():
+        row = int(np.argmax(infinite))
+        raise cell_error(name, row, float(numbers[row]), "is not a finite number")
+    return numbers
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray | list):
+        return isinstance(cells, np.ndarray)
+    return is_number(cells.type) or bool(pa.types.is_decimal(cells.type))
+
+
+def infer_task(y: Any) -> Task:
+    """Text, flags and a few repeated whole numbers are classes; other numbers are amounts."""
+    cells = one_column(y, "y")
+    if not _holds_numbers(cells):
+        return "classification"
+    numbers = read_numbers(cells, "y")
+    numbers = numbers[~np.isnan(numbers)]
+    if (numbers != np.rint(numbers)).any():
+        return "regression"
+    most = max(2, min(_MOST_INFERRED_CLASSES, len(numbers) // 2))
+    return "classification" if len(np.unique(numbers)) <= most else "regression"
+
+
+def _class_array(labels: list[Any]) -> NDArray[Any]:
+    return np.array(labels, object if labels and isinstance(labels[0], str) else None)
+
+
+def _learn_classes(cells: Cells, name: str) -> NDArray[Any]:
+    labels: dict[str, Any] = {}
+    values, indices = factorize(cells)
+    for index, value in enumerate(values):
+        try:
+            text = level_text(value)
+        except ValueError as problem:
+            raise cell_error(name, int(np.argmax(indices == index)), value, problem) from None
+        if text is not None:
+            labels.setdefault(text, value)
+    kinds = set(map(type, labels.values()))
+    keeps_type = kinds in ({bool}, {int}, {float}, {int, float}, {str})
+    return _class_array(sorted(labels.values() if keeps_type else labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    task: Task
+    classes: NDArray[Any] | None
+
+    @staticmethod
+    def learn(y: Any, task: Task | None = None, name: str | None = None) -> "Target":
+        name = name or target_name(y)
+        cells = one_column(y, "y")
+        if task not in (None, "classification", "regression"):
+            raise InputError(f"task is classification or regression, not {quoted(task)}.", field="task")
+        if (
+            isinstance(cells, pa.Array | pa.ChunkedArray)
+            and is_instant(cells.type)
+            and task != "classification"
+        ):
+            raise InputError(
+                f"The target {quoted(name)} holds dates. Predict a number of days instead.", field=name
+            )
+        task = task or infer_task(cells)
+        return Target(name, task, _learn_classes(cells, name) if task == "classification" else None)
+
+    def encode(self, y: Any) -> Floats:
+        """Each value, or the index of its class: NaN for a blank, and -1 for a label that is not a class."""
+        cells = one_column(y, "y")
+        if self.classes is None:
+            return read_numbers(cells, self.name)
+        return map_distinct(
+            cells, Vocabulary([level_text(label) or "" for label in self.classes.tolist()]).find
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Target) and self.to_json() == other.to_json()
+
+    def to_json(self) -> dict[str, Any]:
+        classes = None if self.classes is None else self.classes.tolist()
+        return {"name": self.name, "task": self.task, "classes": classes}
+
+    @staticmethod
+    def from_json(document: Any) -> "Target":
+        try:
+            stored = _Stored.model_validate(document)
+        except ValidationError as error:
+            raise ModelFileError(f"The model's target is not valid: {error.errors()[0]['msg']}.") from None
+        labels: list[Any] | None = stored.classes
+        if stored.task == "regression" and labels is None:
+            return Target(stored.name, stored.task, None)
+        if stored.task == "regression" or not labels or len(labels) < 2 or labels != sorted(set(labels)):
+            raise ModelFileError("The model's target is not valid: its classes do not go with its task.")
+        return Target(stored.name, stored.task, _class_array(labels))
+
+
+def target_name(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return "target" if name is None else str(name)
