@@ -71,4 +71,4 @@ def factorize(cells: Cells) -> tuple[Sequence[Any], NDArray[np.integer[Any]]]:
 def map_distinct(cells: Cells, read: Callable[[Any], float]) -> Floats:
     """`read` of every cell, called once for each value that occurs."""
     values, indices = factorize(cells)
-    return np.array([read(value) for value in values], np.float64)[indices]
+    return np.array([read(value) for value in values], np.float64).take(indices)

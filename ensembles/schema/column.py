@@ -110,7 +110,7 @@ class Column:
         except ValueError as problem:
             row = findings.n_rows + int(np.argmax(indices == len(numbers)))
             raise cell_error(self.name, row, values[len(numbers)], problem) from None
-        return np.array(numbers, np.float64)[indices]
+        return np.array(numbers, np.float64).take(indices)
 
 
 def _type_of(cells: Cells) -> ColumnType:

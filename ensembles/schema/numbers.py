@@ -20,6 +20,16 @@ _SPELLINGS = (
 )
 # Spreadsheets group digits with no-break spaces and typographic apostrophes too.
 _SEPARATORS = {" ": " \u00a0\u202f", "'": "'\u2019"}
+# Rewrites, in order, for numbers as a spreadsheet shows them: (12.5), 12.5-, $12, 12 €, 12%.
+_FORMATTED = re.compile("[-\u2212$€£¥₹%)]$|^[-+]?[\u2212$€£¥₹]")
+_UNFORMAT = (
+    ("\u2212", "-"),
+    (r"^\((.+)\)$", r"-\1"),
+    (r"^(.+)-$", r"-\1"),
+    ("^([-+]?)[$€£¥₹][ \u00a0]?", r"\1"),
+    ("[ \u00a0\u202f]?[$€£¥₹]$", ""),
+    ("[ \u00a0\u202f]?%$", "e-2"),
+)
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
@@ -52,6 +62,9 @@ def parse_number(text: str, spelling: Spelling) -> float:
     text = text.strip()
     if spelling.is_blank(text):
         return math.nan
+    if _FORMATTED.search(text):
+        for old, new in _UNFORMAT:
+            text = re.sub(old, new, text)
     number = _spelled(text, spelling)
     if number is not None:
         return number
@@ -93,6 +106,9 @@ def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Pars
         cells = spelling.without_blanks(cells)
         numbers = _cast(cells) if plain else None
     if numbers is None:
+        if pc.any(pc.match_substring_regex(cells, _FORMATTED.pattern)).as_py():
+            for old, new in _UNFORMAT:
+                cells = pc.replace_substring_regex(cells, old, new)
         fits = pc.match_substring_regex(cells, _pattern(spelling.decimal, spelling.thousands).pattern)
         bad = ~fits.fill_null(True).to_numpy(zero_copy_only=False)
         cells = pc.if_else(fits, cells, None)
