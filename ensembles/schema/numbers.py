@@ -67,7 +67,7 @@ def parse_number(text: str, spelling: Spelling) -> float:
             text = re.sub(old, new, text)
     number = _spelled(text, spelling)
     if number is not None:
-        return number
+        return math.nan if number in missing_numbers(spelling) else number
     if text.lower() in _FLAGS:
         return _FLAGS[text.lower()]
     readings = {number for other in _SPELLINGS if (number := _spelled(text, other)) is not None}
@@ -92,9 +92,11 @@ def _cast(cells: pa.Array) -> pa.Array | None:
     try:
         # A failing cast runs to the end and is slow, so a few cells go first.
         cells[:256].cast(pa.float64())
-        return cells.cast(pa.float64())
+        numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+    # Arrow takes more spellings of NaN than are markers for a blank.
+    return None if pc.any(pc.is_nan(numbers)).as_py() else numbers
 
 
 def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
