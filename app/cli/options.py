@@ -1,0 +1,64 @@
+"""What several commands take, and the connection that they share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Context, Option
+
+if TYPE_CHECKING:
+    from app.client.client import Client
+
+Url = Annotated[str | None, Option(help="The server.  [default: TREESERVE_URL, or http://127.0.0.1:8000]")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Limit = Annotated[int, Option(min=1, help="List at most this many, newest first.")]
+Ref = Annotated[str, Argument(help="A model: churn, churn:3 or churn@staging.")]
+DataDir = Annotated[
+    Path | None, Option(help="Holds the SQLite database and the cache.  [default: treeserve-data]")
+]
+TableFile = Annotated[
+    Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, Excel, Parquet, Arrow, JSON or JSON Lines.")
+]
+ReadOptions = Annotated[
+    list[str] | None,
+    Option("--read", metavar="NAME=VALUE", help="Override a guess about the file, such as date_order=dmy."),
+]
+
+
+def connect(url: str | None) -> "Client":
+    from app.client.client import Client
+
+    return Client(url)
+
+
+def handed_on(context: Context) -> bool:
+    """Whether a subcommand runs instead. It then inherits options given before its name, --url above all."""
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: context.params}
+    return bool(context.invoked_subcommand)
+
+
+def read_options(pairs: list[str] | None) -> dict[str, Any]:
+    """Some options repeat, so each name has a list of values."""
+    options: dict[str, list[str]] = {}
+    for name, value in map(_split, pairs or []):
+        options.setdefault(name, []).append(value)
+    return options
+
+
+def typed_values(pairs: list[str] | None) -> dict[str, Any]:
+    """A value that reads as JSON (5, 0.5, true, null, {"a": 2}) is that; any other is text."""
+    values = {}
+    for name, text in map(_split, pairs or []):
+        try:
+            values[name] = json.loads(text)
+        except json.JSONDecodeError:
+            values[name] = text
+    return values
+
+
+def _split(pair: str) -> tuple[str, str]:
+    name, equals, value = pair.partition("=")
+    if not (name and equals):
+        raise BadParameter(f"{pair!r} is not of the form NAME=VALUE.")
+    return name, value

@@ -1,0 +1,73 @@
+"""A model's report: what it is, how good, and which columns matter."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from app.cli.terminal import print_json, print_table, say, size, warn
+from app.client.errors import ApiError
+from app.client.replies import Importance, Metrics
+
+if TYPE_CHECKING:
+    from app.client.client import Client
+
+_TOP_COLUMNS = 10
+_BAR_WIDTH = 24
+_SCORES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+
+
+def print_report(client: "Client", ref: str, *, as_json: bool, **extras: Any) -> None:
+    model = client.model(ref)
+    try:
+        metrics, importances = client.metrics(model["ref"]), client.importances(model["ref"])
+    except ApiError as error:
+        # An uploaded model file need not have been evaluated.
+        if error.status != 404:
+            raise
+        metrics, importances = None, None
+    if as_json:
+        print_json({"model": model, "metrics": metrics, "importances": importances, **extras})
+        return
+    say(
+        f"{model['ref']}: {model['algorithm'].replace('_', ' ')} for {model['target']} ({model['task']})",
+        bold=True,
+    )
+    say(
+        f"{model['n_members']:,} members, {model['n_nodes']:,} nodes, {size(model['size_bytes'])}, "
+        f"seed {model['seed']}"
+    )
+    if metrics and importances:
+        _print_metrics(metrics)
+        _print_importances(importances["permutation"][:_TOP_COLUMNS])
+        warn(metrics["warnings"])
+
+
+def _print_metrics(metrics: Metrics) -> None:
+    scores: Mapping[str, object] = metrics
+    rows = [(title, scores[key]) for key, title in _SCORES.items() if scores.get(key) is not None]
+    if metrics["task"] == "classification":
+        rows.append(("Accuracy with no model", 1 - metrics["baseline_error"]))
+    else:
+        rows.append(("RMSE with no model", metrics["baseline_error"] ** 0.5))
+    say()
+    say(metrics["description"])
+    print_table(None, rows)
+
+
+def _print_importances(importances: list[Importance]) -> None:
+    largest = max([0, *(each["mean"] for each in importances)]) or 1
+    say()
+    print_table(
+        ["Column", "Importance", ""],
+        (
+            [each["feature"], each["mean"], "█" * round(_BAR_WIDTH * each["mean"] / largest)]
+            for each in importances
+        ),
+    )

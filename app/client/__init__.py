@@ -1,0 +1,1 @@
+"""The Python client. Users import it as `treeserve`."""

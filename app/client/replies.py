@@ -1,0 +1,124 @@
+"""The server's replies, as typed dictionaries. They list the main keys; /docs has every one."""
+
+from typing import Any, Literal, TypedDict
+
+Label = bool | int | float | str
+Task = Literal["classification", "regression"]
+Algorithm = Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle", "auto"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class ColumnProfile(TypedDict):
+    name: str
+    type: Literal["numeric", "categorical", "datetime", "text"]
+    missing: int
+    distinct: int
+    min: float | str | None
+    max: float | str | None
+    top: list[dict[str, Any]]
+    left_out: str | None
+
+
+class DatasetSummary(TypedDict):
+    id: str
+    name: str
+    n_rows: int
+    n_columns: int
+    size_bytes: int
+    created_at: str
+
+
+class Dataset(DatasetSummary):
+    columns: list[ColumnProfile]
+    warnings: list[str]
+
+
+class Job(TypedDict):
+    id: str
+    kind: str
+    status: Status
+    progress: float
+    model: str | None
+    error: str | None
+    dataset_id: str | None
+    spec: dict[str, Any]
+    result: Any
+    warnings: list[str]
+    created_at: str
+
+
+class ModelSummary(TypedDict):
+    name: str
+    latest_version: int
+    n_versions: int
+    aliases: dict[str, int]
+    algorithm: str
+    task: Task
+    target: str
+    error: float | None
+    created_at: str
+
+
+class Version(TypedDict):
+    ref: str
+    name: str
+    version: int
+    aliases: list[str]
+    algorithm: str
+    task: Task
+    target: str
+    classes: list[Label] | None
+    params: dict[str, Any]
+    seed: int
+    n_members: int
+    n_nodes: int
+    size_bytes: int
+    error: float | None
+    created_at: str
+
+
+class Model(Version):
+    schema: dict[str, Any]
+
+
+class Metrics(TypedDict):
+    method: Literal["out_of_bag", "cross_validation", "dataset"]
+    description: str
+    task: Task
+    error: float
+    baseline_error: float
+    coverage: float
+    warnings: list[str]
+    accuracy: float | None
+    balanced_accuracy: float | None
+    log_loss: float | None
+    auc: float | None
+    rmse: float | None
+    mae: float | None
+    r2: float | None
+
+
+class Importance(TypedDict):
+    feature: str
+    mean: float
+    std: float
+
+
+class Importances(TypedDict):
+    permutation: list[Importance]
+    impurity: list[Importance]
+
+
+class Explanation(TypedDict):
+    prediction: Label
+    label: Label | None
+    value: float
+    base_value: float
+    contributions: dict[str, float]
+
+
+class Explanations(TypedDict):
+    model: str
+    method: str
+    explanations: list[Explanation]
+    warnings: list[str]
