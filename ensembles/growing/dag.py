@@ -1,0 +1,79 @@
+"""Growing a DAG, level by level (Shotton et al. 2013)."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ensembles.arrays import Indices
+from ensembles.growing.level import Level, close_leaves, descend, split_parents
+from ensembles.growing.merging import allocate_wiring, move_edges, start_wiring
+from ensembles.growing.sketch import allocate_sketch
+from ensembles.randomness import Stream
+from ensembles.splitting.node import Examples
+from ensembles.splitting.search import Rules, Searcher
+
+
+class DagGrower:
+    def __init__(
+        self,
+        searcher: Searcher,
+        rules: Rules,
+        n_rows: int,
+        n_classes: int,
+        *,
+        width: int,
+        max_passes: int,
+        resplit: bool,
+    ) -> None:
+        """With `resplit` this is LSearch. Without, splits stay as a tree would make them: ClusterSearch."""
+        self._searcher, self._rules, self._max_passes, self._resplit = searcher, rules, max_passes, resplit
+        self._width = width = min(width, n_rows)
+        self._wiring = allocate_wiring(width, n_classes)
+        self._level = Level(
+            np.empty(n_rows, np.uint32),
+            np.empty(width + 2, np.int64),
+            np.empty(width, np.int32),
+            np.empty((width, 3), np.int64),
+            np.zeros((width, 2), np.int32),
+            np.empty(n_rows, np.int32),
+            0.0,
+        )
+        self.sketch = allocate_sketch(n_rows, width * rules.max_depth)
+
+    def grow(self, examples: Examples, bag: Indices, features: Indices, stream: Stream) -> tuple[int, int]:
+        """Fill the sketch, and give the numbers of splits and leaves."""
+        level = self._level._replace(centre=float(examples.targets[bag].mean()))
+        level.rows[: len(bag)], level.node_start[:2] = bag, (0, len(bag))
+        wiring, sketch = self._wiring, self.sketch
+        split = partial(
+            split_parents, self._searcher, self._rules, examples, features, stream, level, wiring, sketch
+        )
+        n_splits = n_leaves = 0
+        node_of_side, n_nodes = np.empty((0, 2), np.int64), 1
+        for depth in range(self._rules.max_depth + 1):
+            level.node_code[:n_nodes] = -1
+            n_parents = split(n_splits, n_nodes, False) if depth < self._rules.max_depth else 0
+            n_leaves = close_leaves(level, n_nodes, sketch, n_leaves)
+            sketch.children[n_splits - len(node_of_side) : n_splits] = level.node_code[node_of_side]
+            if not n_parents:
+                break
+            self._wire(n_parents, partial(split, n_splits, n_parents, True))
+            # A child that every edge has left is no node.
+            children, nodes = np.unique(wiring.child_of[level.edge_of_side[:n_parents]], return_inverse=True)
+            node_of_side, n_nodes = nodes.reshape(-1, 2), len(children)
+            descend(level, node_of_side, n_nodes, bag)
+            n_splits += n_parents
+        return n_splits, n_leaves
+
+    def _wire(self, n_parents: int, split_again: Callable[[], int]) -> None:
+        """Give each edge a child, by passes that each lower the level's cost until none does."""
+        edges = np.arange(2 * n_parents)
+        if len(edges) <= self._width:
+            self._wiring.child_of[edges] = edges
+            return
+        start_wiring(self._wiring, len(edges), self._width)
+        for _ in range(self._max_passes):
+            n_changes = split_again() if self._resplit else 0
+            if not n_changes + move_edges(self._wiring, edges, self._width):
+                return

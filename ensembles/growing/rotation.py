@@ -1,0 +1,204 @@
+"""A rotation forest's features: for each tree, the principal components of small random groups of inputs."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets
+from ensembles.jit import inline, kernel
+from ensembles.model.member import NUMERIC, Projection
+from ensembles.model.projection import project, term_value
+from ensembles.randomness import Stream, below
+from ensembles.splitting.node import Examples
+from ensembles.splitting.ranks import RankTable, start_column, write_rank
+
+# A category with more levels than this is cut in its order, as in a random forest, and is not rotated.
+MAX_INDICATORS = 16
+
+_HIGHEST_RANK = 2**31
+_ROWS_FOR_SCALES = 2000
+
+
+class Inputs(NamedTuple):
+    """What gets rotated. Each output of `terms` is one input: a scaled number, or one level's indicator."""
+
+    terms: Projection
+    columns: Floats  # the matrix, as (features, rows)
+    levels: Ints
+
+
+def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
+    """The inputs, and which features a tree also gets as they are."""
+    columns = np.require(matrix.T, requirements="C").view()
+    columns.flags.writeable = False
+    lowest, highest = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+    has_blanks = np.isnan(columns.min(axis=1))
+    with np.errstate(over="ignore"):
+        span = highest - lowest
+    numbers = np.flatnonzero((levels == 0) & (span > 1e-300) & (span < 1e300))
+    centre, scale = _centres_and_scales(columns, numbers, lowest[numbers], span[numbers])
+
+    # One run of zeros around a 1 serves every indicator: it starts as far before the 1 as its level is high.
+    level_values = np.zeros(2 * MAX_INDICATORS + 1, np.int32)
+    level_values[MAX_INDICATORS] = 1
+    indicators = []
+    for feature in np.flatnonzero((levels > 0) & (levels <= MAX_INDICATORS)).tolist():
+        seen = np.flatnonzero(
+            np.bincount(np.nan_to_num(columns[feature], nan=levels[feature]).astype(np.intp))
+        )
+        indicators += [(feature, MAX_INDICATORS - level) for level in (seen if len(seen) > 2 else seen[1:])]
+    categories, tables = np.array(indicators, np.int32).reshape(-1, 2).T
+    n_inputs = len(numbers) + len(categories)
+    terms = Projection(
+        np.arange(n_inputs + 1, dtype=np.int32),
+        np.concatenate([numbers, categories]).astype(np.int32),
+        np.concatenate([centre, np.zeros(len(categories))]),
+        np.concatenate([1 / scale, np.full(len(categories), INDICATOR_WEIGHT)]),
+        np.concatenate([np.full(len(numbers), NUMERIC), tables]).astype(np.int32),
+        level_values,
+    )
+    # A rotation sees a blank as the column's centre, so only the column itself can tell that it was blank.
+    is_plain = has_blanks & (levels == 0)
+    is_plain[np.setdiff1d(np.arange(len(levels)), terms.feature)] = True
+    return Inputs(terms, columns, levels), is_plain
+
+
+import os
+
+INDICATOR_WEIGHT = float(os.environ.get("IW", 2))
+SCALE = os.environ.get("SC", "std")
+
+
+def _centres_and_scales(
+    columns: Floats, numbers: Offsets, lowest: Floats, span: Floats
+) -> tuple[Floats, Floats]:
+    sample = columns[numbers, :: max(columns.shape[1] // _ROWS_FOR_SCALES, 1)]
+    unit = np.ma.masked_invalid((sample - lowest[:, None]) / span[:, None])
+    centre = np.ma.median(unit, axis=1).filled(0.5)
+    std = unit.std(axis=1).filled(0)
+    scale = np.where(std > 0, std, 0.25) if SCALE == "std" else np.full(len(span), 0.25)
+    return lowest + span * centre, span * scale
+
+
+class Rotator:
+    """Draws one tree's rotation, and writes the rotated columns into the rank table."""
+
+    def __init__(self, inputs: Inputs, n_groups: int, n_subset_classes: int, sample_share: float) -> None:
+        """`n_subset_classes` is the number of classes of which each group takes a subset, or 0 for all rows."""
+        self._inputs, self._sample_share = inputs, sample_share
+        n_inputs, n_rows = inputs.terms.n_outputs, inputs.columns.shape[1]
+        self.n_outputs = n_inputs
+        # Sizes differ by one at most, with the larger groups first.
+        size, n_larger = divmod(n_inputs, n_groups)
+        self._runs = [(size + 1, n_larger), (size, n_groups - n_larger)]
+        self._is_chosen = np.empty(n_subset_classes, np.bool_)
+        self._eligible, self._values = np.empty(n_rows + 1, np.uint32), np.empty(n_rows)
+
+    def draw(
+        self, table: RankTable, first_column: int, examples: Examples, rows: Indices, stream: Stream
+    ) -> Projection:
+        terms = self._inputs.terms
+        order = np.arange(terms.n_outputs, dtype=np.int32)
+        _shuffle(order, stream)
+        bounds = np.cumsum([0] + [size * count for size, count in self._runs])
+        inputs, loadings, sizes = [], [], []
+        for (size, count), (start, stop) in zip(self._runs, pairwise(bounds), strict=True):
+            groups = order[start:stop].reshape(count, size)
+            moments = np.zeros((count, size + 2, size))
+            _measure_groups(
+                self._inputs,
+                groups,
+                examples,
+                rows,
+                self._sample_share,
+                stream,
+                self._is_chosen,
+                self._eligible,
+                moments,
+            )
+            # All components are kept. Those of a group with no variance are the axes, so it stays unrotated.
+            loadings.append(np.linalg.eigh(moments[:, :size]).eigenvectors.transpose(0, 2, 1).ravel())
+            inputs.append(np.repeat(groups, size, axis=0).ravel())
+            sizes.append(np.full(count * size, size))
+        used = np.concatenate(inputs)
+        rotation = Projection(
+            np.concatenate([[0], *sizes]).cumsum().astype(np.int32),
+            terms.feature[used],
+            terms.centre[used],
+            terms.weight[used] * np.concatenate(loadings),
+            terms.table[used],
+            terms.level_values,
+        )
+        _rank_outputs(rotation, self._inputs, self._values, table, first_column)
+        return rotation
+
+
+@kernel
+def _shuffle(order: Ints, stream: Stream) -> None:
+    for at in range(len(order)):
+        other = below(stream, at + 1)
+        order[at], order[other] = order[other], order[at]
+
+
+@kernel
+def _measure_groups(
+    inputs: Inputs,
+    groups: Ints,
+    examples: Examples,
+    rows: Indices,
+    sample_share: float,
+    stream: Stream,
+    is_chosen: Flags,
+    eligible: Indices,
+    moments: Floats,
+) -> None:
+    """Each group's scatter matrix (its lower triangle), on a bootstrap sample of some of the classes."""
+    size = groups.shape[1]
+    for group in range(len(groups)):
+        n_eligible = _rows_of_some_classes(examples, rows, stream, is_chosen, eligible)
+        scatter, sums, values = moments[group], moments[group, size], moments[group, size + 1]
+        n_draws = max(int(sample_share * n_eligible), 1)
+        for _ in range(n_draws):
+            row = eligible[np.uint64(below(stream, n_eligible))]
+            for i in range(size):
+                term = groups[group, i]
+                feature = inputs.terms.feature[term]
+                values[i] = term_value(
+                    inputs.terms, term, inputs.levels[feature], inputs.columns[feature, row]
+                )
+                sums[i] += values[i]
+                for j in range(i + 1):
+                    scatter[i, j] += values[i] * values[j]
+        for i in range(size):
+            for j in range(i + 1):
+                spread = scatter[i, j] - sums[i] * sums[j] / n_draws
+                # What is left of a constant input is rounding.
+                scatter[i, j] = spread if abs(spread) > 1e-12 * abs(scatter[i, j]) else 0.0
+
+
+@inline
+def _rows_of_some_classes(
+    examples: Examples, rows: Indices, stream: Stream, is_chosen: Flags, eligible: Indices
+) -> int:
+    n_eligible = 0
+    while not n_eligible:
+        for known_as in range(len(is_chosen)):
+            is_chosen[known_as] = below(stream, 2)
+        for row in rows:
+            eligible[np.uint64(n_eligible)] = row
+            n_eligible += is_chosen[np.uint32(examples.targets[row])] if len(is_chosen) else True
+    return n_eligible
+
+
+@kernel
+def _rank_outputs(
+    rotation: Projection, inputs: Inputs, values: Floats, table: RankTable, first_column: int
+) -> None:
+    """Stand-ins for ranks that need no sort: the values, with long tails drawn in, on 2**31 steps."""
+    for output in range(len(rotation.start) - 1):
+        project(rotation, output, inputs.levels, inputs.columns, 0, values)
+        column = start_column(table, first_column + output, _HIGHEST_RANK)
+        for row, value in enumerate(values):
+            squashed = np.copysign(1.0 - 4.0 / (4.0 + abs(value)), value)
+            write_rank(column, row, int((squashed + 1.0) * (_HIGHEST_RANK // 2 - 1)) + 1)

@@ -1,0 +1,45 @@
+"""How kernels are compiled, and where the compiled code is kept."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so Numba's reference counting (`_nrt`) is off: it would otherwise touch every
+# array of a NamedTuple at every call. There is no fastmath, so each machine computes the same bits.
+_FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> Path:
+    """Numba's own cache misses changed flags and edits to callees in other files, so hash those."""
+    digest = hashlib.sha256(f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')} {__file__}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if b"@kernel" in source or b"@inline" in source or b"@intrinsic" in source:
+            digest.update(source)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("treeserve")
+    return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point, which Python threads call without holding the GIL."""
+    config: Any = numba.config
+    usual_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=True, **_FLAGS)(function))
+    finally:
+        config.CACHE_DIR = usual_folder
+
+
+def inline(function: Function) -> Function:
+    """Compile a step of a kernel into its callers. Python cannot call it."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))

@@ -1,0 +1,176 @@
+"""What the four algorithms share: checking, weighing and sampling rows, and the calls that train."""
+
+import math
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from ensembles.arrays import Floats, Indices
+from ensembles.errors import InputError
+from ensembles.growing.bags import Bagging
+from ensembles.growing.features import FeatureMaker
+from ensembles.growing.tree import TreeGrower
+from ensembles.learners import parameters
+from ensembles.learners.ensemble import Grower, Recipe, grow_members
+from ensembles.model import Model
+from ensembles.model.validation import LARGEST_VALUE
+from ensembles.parallel import thread_count
+from ensembles.progress import Progress, portion
+from ensembles.schema import Task, TrainingData
+from ensembles.splitting.criteria import ENTROPY, GINI, SQUARED_ERROR
+from ensembles.splitting.search import Rules, Searcher
+
+_NO_LIMIT = 2**31 - 1
+_LIGHTEST_WEIGHT = 1e-100  # beside a mean of 1; products of two lighter ones could round to zero
+
+
+class Learner(BaseModel):
+    """An algorithm and its parameters. It is immutable, and holds nothing that it learns."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    algorithm: ClassVar[str]
+    # Out-of-bag votes a row. With few, the estimate describes a much smaller and worse ensemble.
+    votes_needed: ClassVar[int] = 15
+
+    max_depth: parameters.MaxDepth = None
+    min_samples_leaf: parameters.MinSamplesLeaf = 1
+    max_features: parameters.MaxFeatures = "all"
+    class_weight: parameters.ClassWeight = None
+
+    @property
+    def n_members(self) -> int:
+        return 1
+
+    def train(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        task: Task | None = None,
+        weights: Any = None,
+        groups: Any = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Model:
+        """Grow a model from a DataFrame, an Arrow table or a 2-D array.
+
+        One seed gives one model on any number of threads; without one, a seed is drawn and kept as `model.seed`.
+        Rows of one group are sampled together. `progress` hears the share done, and cancels by raising.
+        """
+        data = TrainingData.prepare(X, y, task=task, weights=weights, groups=groups)
+        return self.grow(data, seed=seed, threads=threads, progress=progress)
+
+    def grow(
+        self,
+        data: TrainingData,
+        *,
+        seed: int | None = None,
+        threads: int | None = None,
+        members: range | None = None,
+        progress: Progress | None = None,
+    ) -> Model:
+        """`train` for prepared data. With `members`, only that shard of the ensemble; `merge` joins shards."""
+        classes = None if data.target.classes is None else data.target.classes.tolist()
+        self.check(task=data.target.task, n_features=len(data.schema.feature_levels), classes=classes)
+        if np.abs(data.y).max() > LARGEST_VALUE:
+            raise InputError(
+                f"The target holds a value beyond {LARGEST_VALUE:g}. Rescale it.", field=data.target.name
+            )
+        seed = secrets.randbits(31) if seed is None else int(seed)
+
+        def make_grower(searcher: Searcher, n_features: int) -> Grower:
+            return self._grower(data, searcher, self._rules(data, n_features))
+
+        recipe = Recipe(self._bagging(data, seed), self._row_weights(data), self._features(data), make_grower)
+        grown, impurity = grow_members(
+            recipe, data, members or range(self.n_members), thread_count(threads), portion(progress)
+        )
+        return Model(
+            data.schema, data.target, self.algorithm, self.model_dump(mode="json"), seed, grown, impurity
+        )
+
+    def check(
+        self, *, task: Task, n_features: int | None = None, classes: Sequence[Any] | None = None
+    ) -> None:
+        """Raise InputError for a parameter that does not suit the table, as far as it is known."""
+        criterion = self._named_criterion()
+        if criterion and (criterion == "squared_error") != (task == "regression"):
+            raise InputError(f"criterion {criterion!r} is not for {task}.", field="criterion")
+        if self.class_weight is not None and task == "regression":
+            raise InputError(
+                "class_weight is for classification, and this task is regression.", field="class_weight"
+            )
+        if isinstance(self.class_weight, dict) and classes is not None:
+            parameters.named_class_weights(self.class_weight, list(classes))
+        if isinstance(self.max_features, int) and n_features is not None and self.max_features > n_features:
+            message = f"max_features is {self.max_features}, but the table has only {n_features} features."
+            raise InputError(message, field="max_features")
+
+    def out_of_bag(self, n_rows: int) -> bool:
+        """Whether held-out rows can describe the model. If not, it is cross-validated."""
+        replace, amount = self._sampling()
+        share = 1.0 if amount is None else min(parameters.count_of(amount, n_rows) / n_rows, 1.0)
+        return self.n_members * (math.exp(-share) if replace else 1 - share) > self.votes_needed
+
+    def held_out(self, data: TrainingData, seed: int) -> Callable[[int], Indices]:
+        """From a member's index to the rows that it never saw."""
+        return self._bagging(data, seed).held_out
+
+    # What an algorithm may change. These defaults grow one tree on every row.
+
+    def _sampling(self) -> tuple[bool, int | float | None]:
+        """Whether rows are drawn with replacement, and how many."""
+        return False, None
+
+    def _named_criterion(self) -> str | None:
+        return None
+
+    def _class_criterion(self) -> str:
+        return self._named_criterion() or "gini"
+
+    def _features(self, data: TrainingData) -> Callable[[], FeatureMaker]:
+        levels = data.schema.feature_levels
+        is_plain = np.ones(len(levels), np.bool_)
+        return lambda: FeatureMaker(levels, is_plain, data.target.n_classes, jitter=self.n_members > 1)
+
+    def _grower(self, data: TrainingData, searcher: Searcher, rules: Rules) -> Grower:
+        return TreeGrower(searcher, rules, data.n_rows)
+
+    def _rules(self, data: TrainingData, n_features: int) -> Rules:
+        n_classes = data.target.n_classes
+        criterion = GINI if n_classes > 2 else SQUARED_ERROR
+        return Rules(
+            criterion=ENTROPY if n_classes and self._class_criterion() == "entropy" else criterion,
+            max_features=parameters.features_a_split(
+                self.max_features, n_features, is_regression=not n_classes
+            ),
+            max_depth=self.max_depth or _NO_LIMIT,
+            min_rows=self.min_samples_leaf,
+            # Weights cannot sway a pure leaf, so a leaf of light classes must weigh as much as an average row.
+            min_weight=_LIGHTEST_WEIGHT / 2 if self.class_weight is None else 1 - 1e-9,
+            exhaustive=self.n_members == 1,
+        )
+
+    def _bagging(self, data: TrainingData, seed: int) -> Bagging:
+        replace, amount = self._sampling()
+        n_units = data.n_rows if data.groups is None else int(data.groups.max()) + 1
+        n_draws = n_units if amount is None else min(parameters.count_of(amount, n_units), n_units)
+        return Bagging(seed, n_units, n_draws, replace, data.groups)
+
+    def _row_weights(self, data: TrainingData) -> Floats:
+        """Row weight by class weight, with a mean of 1."""
+        weights = np.ones(data.n_rows) if data.weights is None else data.weights / data.weights.max()
+        if data.target.classes is not None and self.class_weight is not None:
+            labels = data.y.astype(np.intp)
+            if isinstance(self.class_weight, dict):
+                weights *= parameters.named_class_weights(self.class_weight, data.target.classes.tolist())[
+                    labels
+                ]
+            else:
+                weights /= np.bincount(labels, weights)[labels]
+        return np.maximum(weights / weights.mean(), _LIGHTEST_WEIGHT)

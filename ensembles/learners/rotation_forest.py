@@ -1,0 +1,66 @@
+"""The rotation forest (Rodríguez, Kuncheva and Alonso 2006)."""
+
+from collections.abc import Callable
+from typing import Self
+
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from ensembles.errors import InputError
+from ensembles.growing.features import FeatureMaker
+from ensembles.growing.rotation import Rotator, choose_inputs
+from ensembles.learners import parameters
+from ensembles.learners.learner import Learner
+from ensembles.learners.random_forest import RandomForest
+from ensembles.schema import TrainingData
+
+DEFAULT_GROUP_SIZE = 3
+MAX_GROUP_SIZE = 128
+
+
+class RotationForest(RandomForest):
+    """Trees that each see the table through their own rotation: principal components of small random groups."""
+
+    algorithm = "rotation_forest"
+    votes_needed = Learner.votes_needed
+
+    max_features: parameters.MaxFeatures = "all"
+    bootstrap: parameters.Bootstrap = False
+    max_samples: parameters.MaxSamples = 0.8
+    group_size: StrictInt | None = Field(
+        None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 3 unless n_groups is given."
+    )
+    n_groups: parameters.Count | None = Field(
+        None, description="The number of groups, in place of group_size."
+    )
+    class_subsets: StrictBool = Field(
+        True, description="Whether each group's components come from a random subset of the classes."
+    )
+    pca_sample_share: parameters.Share = Field(
+        0.75, description="The share of those rows drawn to find the components."
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_group(self) -> Self:
+        if self.group_size is not None and self.n_groups is not None:
+            raise ValueError("Give group_size or n_groups, not both.")
+        return self
+
+    def _class_criterion(self) -> str:
+        return self.criterion or "entropy"
+
+    def _features(self, data: TrainingData) -> Callable[[], FeatureMaker]:
+        levels, n_classes = data.schema.feature_levels, data.target.n_classes
+        inputs, is_plain = choose_inputs(data.matrix, levels)
+        n_inputs = inputs.terms.n_outputs
+        n_groups = self.n_groups or -(-n_inputs // (self.group_size or DEFAULT_GROUP_SIZE))
+        if n_groups >= n_inputs:
+            return super()._features(data)  # groups of one have nothing to rotate
+        if n_inputs > n_groups * MAX_GROUP_SIZE:
+            message = f"n_groups is {n_groups}, which puts more than {MAX_GROUP_SIZE} of the {n_inputs} inputs in a group."
+            raise InputError(message, field="n_groups")
+
+        def make() -> FeatureMaker:
+            rotator = Rotator(inputs, n_groups, n_classes if self.class_subsets else 0, self.pca_sample_share)
+            return FeatureMaker(levels, is_plain, n_classes, jitter=True, rotator=rotator)
+
+        return make

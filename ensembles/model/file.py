@@ -1,0 +1,193 @@
+"""The model file: numbers and JSON, never code.
+
+"TREESERV", format version (uint32), CRC-32 of the rest (uint32), then blocks to the end.
+A block is its stored and its unpacked length (two uint64) and a Zstandard frame.
+The first block is the JSON header; one block follows for each array that it lists. Zeros may pad the end.
+All is little-endian.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
+
+from ensembles.arrays import Floats
+from ensembles.errors import ModelFileError
+from ensembles.model.member import Member
+from ensembles.model.packing import FIELDS, pack_field, unpack
+from ensembles.model.validation import validate
+from ensembles.parallel import map_in_order
+from ensembles.schema import Schema, Target
+
+FORMAT_VERSION = 1
+
+_MAGIC = b"TREESERV"
+_PREFIX = struct.Struct("<8sII")
+_BLOCK = struct.Struct("<QQ")
+# A small file may not ask for vast memory: it unpacks to at most this many times its size, plus the allowance.
+_MAX_RATIO, _ALLOWANCE = 100, 16 << 20
+_NODES_FOR_THREADS = 100_000
+
+_StoredType = Literal["<i1", "<i2", "<i4", "<f4", "<f8"]
+
+
+class Contents(NamedTuple):
+    schema: Schema
+    target: Target
+    algorithm: str
+    params: dict[str, Any]
+    seed: int
+    members: tuple[Member, ...]
+    impurity: Floats
+    report: dict[str, Any]
+    noise: tuple[Member, ...]
+
+
+class _Array(BaseModel, extra="forbid"):
+    type: _StoredType
+    lengths: list[NonNegativeInt]  # by member
+
+
+class _Header(BaseModel, extra="forbid"):
+    columns: dict[str, Any]
+    target: dict[str, Any]
+    algorithm: str
+    params: dict[str, Any]
+    seed: int
+    report: dict[str, Any]
+    n_members: PositiveInt  # those after them are the noise forest
+    arrays: dict[str, _Array]
+
+
+def count_outputs(target: Target) -> int:
+    """Two classes need one number, the share of the second."""
+    return len(target.classes) if target.classes is not None and len(target.classes) > 2 else 1
+
+
+def write(contents: Contents) -> bytes:
+    members = contents.members + contents.noise
+
+    def write_array(name: str) -> tuple[_Array, bytes]:
+        if name == "impurity":
+            values, lengths = contents.impurity.ravel(), [contents.impurity.size]
+        else:
+            values, lengths = pack_field(members, name)
+        stored_type, values = _narrowest(values)
+        return _Array(type=stored_type, lengths=lengths), _block(values.data)
+
+    names = [*FIELDS, "impurity"]
+    is_large = sum(member.n_nodes for member in members) > _NODES_FOR_THREADS
+    arrays, blocks = zip(*map_in_order(write_array, names, None if is_large else 1), strict=True)
+    header = _Header(
+        columns=contents.schema.to_json(),
+        target=contents.target.to_json(),
+        algorithm=contents.algorithm,
+        params=contents.params,
+        seed=contents.seed,
+        report=contents.report,
+        n_members=len(contents.members),
+        arrays=dict(zip(names, arrays, strict=True)),
+    )
+    blocks = (_block(memoryview(header.model_dump_json().encode())), *blocks)
+    unpacked = sum(_BLOCK.unpack_from(block)[1] for block in blocks)
+    # Identical members can compress past the limit that `read` keeps to.
+    blocks += (bytes(max((unpacked - _ALLOWANCE) // _MAX_RATIO + 1 - sum(map(len, blocks)), 0)),)
+    checksum = 0
+    for block in blocks:
+        checksum = zlib.crc32(block, checksum)
+    return b"".join([_PREFIX.pack(_MAGIC, FORMAT_VERSION, checksum), *blocks])
+
+
+def _narrowest(values: NDArray[Any]) -> tuple[_StoredType, NDArray[Any]]:
+    """The values in the smallest type that holds them exactly."""
+    candidates: tuple[_StoredType, ...] = ("<i1", "<i2", "<f4" if values.dtype.kind == "f" else "<i4")
+    with np.errstate(invalid="ignore", over="ignore"):
+        for candidate in candidates:
+            # The first few values rule out most types at no cost.
+            if (values[:256].astype(candidate) == values[:256]).all():
+                narrow = values.astype(candidate)
+                if (narrow == values).all():
+                    return candidate, narrow
+    return "<f8", values.astype("<f8", copy=False)
+
+
+def _block(data: memoryview) -> bytes:
+    frame: bytes = pa.Codec("zstd", 1).compress(data, asbytes=True)
+    return _BLOCK.pack(len(frame), data.nbytes) + frame
+
+
+def read(data: bytes) -> Contents:
+    if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
+        raise ModelFileError("This is not a treeserve model file.")
+    _, version, checksum = _PREFIX.unpack_from(data)
+    if version != FORMAT_VERSION:
+        raise ModelFileError(
+            f"The model file has format version {version}; this release reads {FORMAT_VERSION}."
+        )
+    body = memoryview(data)[_PREFIX.size :]
+    if zlib.crc32(body) != checksum:
+        raise ModelFileError("The model file is damaged or cut short: its checksum does not match.")
+    try:
+        return _parse(_blocks(body))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ModelFileError(
+            f"The model file's header is not valid: {fault['loc']} {fault['msg']}."
+        ) from None
+    except (struct.error, OSError, StopIteration, pa.ArrowException) as error:
+        raise ModelFileError(f"The model file's blocks cannot be read: {error}") from None
+
+
+def _blocks(body: memoryview) -> Iterator[bytes]:
+    room = _ALLOWANCE + _MAX_RATIO * len(body)
+    while body:
+        stored, unpacked = _BLOCK.unpack_from(body)
+        room -= unpacked
+        if room < 0:
+            raise ModelFileError(
+                f"The model file is not valid: it unpacks to over {_MAX_RATIO} times its size."
+            )
+        frame, body = body[_BLOCK.size : _BLOCK.size + stored], body[_BLOCK.size + stored :]
+        yield pa.Codec("zstd").decompress(frame, unpacked, asbytes=True)
+
+
+def _parse(blocks: Iterator[bytes]) -> Contents:
+    header = _Header.model_validate_json(next(blocks))
+    schema, target = Schema.from_json(header.columns), Target.from_json(header.target)
+    if list(header.arrays) != [*FIELDS, "impurity"]:
+        raise ModelFileError("The model file is not valid: it does not list the arrays of a model.")
+    arrays = {name: _read_array(name, array, next(blocks)) for name, array in header.arrays.items()}
+    lengths = {name: header.arrays[name].lengths for name in FIELDS}
+    counts = set(map(len, lengths.values()))
+    levels, impurity = schema.feature_levels, arrays["impurity"]
+    if (
+        len(counts) > 1
+        or min(counts) < header.n_members
+        or len(impurity) not in (0, header.n_members * len(levels))
+    ):
+        raise ModelFileError("The model file is not valid: its arrays do not agree on the number of members.")
+    everyone = unpack(arrays, lengths)
+    members, noise = tuple(everyone[: header.n_members]), tuple(everyone[header.n_members :])
+    for member in members:
+        validate(member, levels, count_outputs(target), holds_shares=target.classes is not None)
+    for member in noise:
+        validate(member, levels, 1, holds_shares=False)
+    impurity = impurity.reshape(-1, len(levels))
+    return Contents(
+        schema, target, header.algorithm, header.params, header.seed, members, impurity, header.report, noise
+    )
+
+
+def _read_array(name: str, array: _Array, block: bytes) -> NDArray[Any]:
+    stored_type, wanted = np.dtype(array.type), FIELDS.get(name, np.dtype(np.float64))
+    if len(block) != sum(array.lengths) * stored_type.itemsize or (
+        stored_type.kind == "f" and wanted.kind != "f"
+    ):
+        raise ModelFileError(f"The model file is not valid: {name} has the wrong length or type.")
+    with np.errstate(invalid="ignore"):
+        return np.frombuffer(block, stored_type).astype(wanted)

@@ -1,0 +1,92 @@
+"""The one projection kernel, for training and serving, and the joining and trimming of projections."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ensembles.arrays import Floats, Ints
+from ensembles.jit import inline, kernel
+from ensembles.model.member import NUMERIC, Member, Projection
+
+
+@inline
+def term_value(projection: Projection, term: int, n_levels: int, value: float) -> float:
+    table = projection.table[term]
+    if table != NUMERIC:
+        value = projection.level_values[np.uint64(table + (int(value) if value == value else n_levels))]
+    scaled: float = (value - projection.centre[term]) * projection.weight[term]
+    return scaled if value == value else 0.0
+
+
+@inline
+def project(
+    projection: Projection, output: int, levels: Ints, columns: Floats, start: int, into: Floats
+) -> None:
+    """Compute one output for the rows from `start` of `columns`, which is (features, rows)."""
+    for row in range(len(into)):
+        into[row] = 0.0
+    for term in range(projection.start[output], projection.start[output + 1]):
+        feature = projection.feature[term]
+        values, n_levels = columns[feature, start:], levels[feature]
+        for row in range(len(into)):
+            into[row] += term_value(projection, term, n_levels, values[row])
+
+
+def join_projections(projections: Sequence[Projection]) -> Projection:
+    """One projection with the outputs of all, in order."""
+    start, feature, centre, weight, table, level_values = map(np.concatenate, zip(*projections, strict=True))
+    n_terms = [len(projection.feature) for projection in projections]
+    table_shift = np.repeat(
+        _starts([len(projection.level_values) for projection in projections])[:-1], n_terms
+    )
+    sizes = np.diff(start)
+    table = np.where(table == NUMERIC, table, table + table_shift)
+    # Each part's `start` begins again at 0, and every output has a term.
+    return Projection(_starts(sizes[sizes > 0]), feature, centre, weight, table, level_values)
+
+
+def drop_unused_outputs(member: Member, levels: Ints) -> Member:
+    """The member without the outputs that no split tests, which on a wide table are nearly all."""
+    projection, tested = member.projection, member.splits.feature
+    if not projection.n_outputs:
+        return member
+    is_kept = np.bincount(tested, minlength=len(levels) + projection.n_outputs) > 0
+    is_kept[: len(levels)] = True
+    if is_kept.all():
+        return member
+    sizes, outputs = np.diff(projection.start), is_kept[len(levels) :]
+    terms = np.repeat(outputs, sizes)
+    feature, table = projection.feature[terms], projection.table[terms]
+    is_level = table != NUMERIC
+    bounds = len(projection.level_values) + 1
+    opened = np.bincount(table[is_level], minlength=bounds)
+    closed = np.bincount(table[is_level] + levels[feature[is_level]] + 1, minlength=bounds)
+    is_read = np.cumsum(opened - closed)[:-1] > 0
+    table[is_level] = _starts(is_read)[table[is_level]]
+    projection = Projection(
+        _starts(sizes[outputs]),
+        feature,
+        projection.centre[terms],
+        projection.weight[terms],
+        table,
+        projection.level_values[is_read],
+    )
+    return Member(member.splits._replace(feature=_starts(is_kept)[tested]), member.leaves, projection)
+
+
+def _starts(sizes: ArrayLike) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+
+
+def project_matrix(projection: Projection, matrix: Floats, levels: Ints) -> Floats:
+    """Every output for every row, as (rows, outputs)."""
+    outputs = np.empty((projection.n_outputs, len(matrix)))
+    _project_all(projection, levels, np.array(matrix.T, order="C"), outputs)
+    return outputs.T
+
+
+@kernel
+def _project_all(projection: Projection, levels: Ints, columns: Floats, outputs: Floats) -> None:
+    for output in range(len(outputs)):
+        project(projection, output, levels, columns, 0, outputs[output])

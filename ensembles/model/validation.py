@@ -1,0 +1,80 @@
+"""Checks on a member read from a file. Kernels trust every index, so each is checked here."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ensembles.arrays import Ints
+from ensembles.errors import ModelFileError
+from ensembles.model.member import NUMERIC, Leaves, Member, Projection, Splits
+
+# Sums of values and weights below this stay finite.
+LARGEST_VALUE = 1e150
+
+
+def validate(member: Member, levels: Ints, n_outputs: int, *, holds_shares: bool) -> None:
+    _validate_projection(member.projection, levels)
+    _validate_leaves(member.leaves, n_outputs, holds_shares)
+    _validate_splits(member.splits, len(member.leaves.weight), levels, member.projection.n_outputs)
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
+    if not holds:
+        raise ModelFileError(f"The model file is not valid: {fault}.")
+
+
+def _within(values: NDArray[np.number], lowest: float, highest: float) -> bool:
+    return not values.size or bool(lowest <= values.min() and values.max() <= highest)
+
+
+def _are_starts(start: Ints, n_entries: int) -> bool:
+    return bool(len(start) and start[0] == 0 and start[-1] == n_entries and (start[1:] > start[:-1]).all())
+
+
+def _validate_splits(splits: Splits, n_leaves: int, levels: Ints, n_derived: int) -> None:
+    n_splits = len(splits.feature)
+    _require(all(len(array) == n_splits for array in splits), "the splits' arrays differ in length")
+    _require(_within(splits.feature, 0, len(levels) + n_derived - 1), "a split's feature is out of range")
+    if levels.any():
+        _require(
+            not levels[splits.feature[splits.feature < len(levels)]].any(), "a split cuts unordered levels"
+        )
+    _require((splits.threshold < np.inf).all(), "a threshold is not a number")
+    _require(_within(splits.children, -n_leaves, n_splits - 1), "a child is out of range")
+    # As unsigned numbers, leaves come after every split.
+    follows = splits.children.view(np.uint32) > np.arange(n_splits, dtype=np.uint32)[:, None]
+    _require(follows.all(), "a child does not follow its parent")
+    is_reached = np.zeros(n_splits + n_leaves, np.bool_)
+    is_reached[0] = is_reached[splits.children.ravel()] = True
+    _require(is_reached.all(), "a node has no parent")
+
+
+def _validate_leaves(leaves: Leaves, n_outputs: int, holds_shares: bool) -> None:
+    n_leaves = len(leaves.weight)
+    _require(n_leaves > 0 and _within(leaves.weight, 5e-324, LARGEST_VALUE), "a leaf has no weight")
+    lowest, highest = (0, 1) if holds_shares else (-LARGEST_VALUE, LARGEST_VALUE)
+    _require(_within(leaves.value, lowest, highest), "a leaf's value is out of range")
+    if n_outputs == 1:
+        is_whole = len(leaves.value) == n_leaves and not len(leaves.start) and not len(leaves.label)
+    else:
+        is_whole = len(leaves.start) == n_leaves + 1 and len(leaves.value) == len(leaves.label)
+        is_whole = is_whole and _are_starts(leaves.start, len(leaves.label))
+    _require(is_whole, "the leaves' arrays do not agree")
+    _require(_within(leaves.label, 0, n_outputs - 1), "a leaf's class is out of range")
+
+
+def _validate_projection(projection: Projection, levels: Ints) -> None:
+    n_terms = len(projection.feature)
+    is_whole = len(projection.centre) == len(projection.weight) == len(projection.table) == n_terms
+    _require(is_whole and _are_starts(projection.start, n_terms), "a projection's arrays do not agree")
+    if not n_terms:
+        return
+    _require(_within(projection.feature, 0, len(levels) - 1), "a projection's feature is out of range")
+    _require(
+        np.isfinite(projection.centre).all() and np.isfinite(projection.weight).all(),
+        "a projection is not finite",
+    )
+    n_levels, table = levels[projection.feature], projection.table
+    fits = np.where(
+        n_levels, (table >= 0) & (table < len(projection.level_values) - n_levels), table == NUMERIC
+    )
+    _require(fits.all(), "a table of levels is out of range")

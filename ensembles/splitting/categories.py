@@ -1,0 +1,171 @@
+"""Each member's order of a category's levels, which lets the search cut it like a number.
+
+For squared error and two classes, the best set of levels is a cut in their order by mean target (Breiman et
+al. 1984). The order is learned from the member's own bag, so held-out rows never shape it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembles.arrays import Floats, Indices, Ints, Offsets
+from ensembles.jit import inline, kernel
+from ensembles.model.member import Projection
+from ensembles.randomness import Stream, normal
+from ensembles.splitting.node import Examples
+from ensembles.splitting.ranks import BLANK, RankTable, column_of, rank_at, start_column, write_rank
+from ensembles.splitting.sorting import DIGITS, LOW_HALF, sort_by_high_half
+
+_POWER_ITERATIONS = 8
+
+
+class _Scratch(NamedTuple):
+    """By rank, which for a category is its level plus one; `class_scores` is by class."""
+
+    weight: Floats
+    squared_weight: Floats
+    mean: Floats
+    class_scores: Floats
+    keys: Offsets
+    spare_keys: Offsets
+
+
+class LevelOrderer:
+    """Draws one member's orders as a projection, and writes the ordered columns after the table's own."""
+
+    def __init__(self, levels: Ints, categories: Offsets, n_classes: int, *, jitter: bool) -> None:
+        self._levels, self._jitter = levels, jitter
+        features = categories.astype(np.int32)
+        tables = np.concatenate([[0], np.cumsum(levels[features] + 1)]).astype(np.int32)
+        self._n_values = int(tables[-1])
+        start = np.arange(len(features) + 1, dtype=np.int32)
+        self._template = Projection(
+            start, features, np.zeros(len(features)), np.ones(len(features)), tables[:-1], start[:0]
+        )
+        size = int(levels.max()) + 1
+        self._scratch = _Scratch(
+            np.empty(size),
+            np.empty(size),
+            np.empty(size),
+            np.empty(n_classes if n_classes > 2 else 0),
+            np.empty(size, np.int64),
+            np.empty(size + DIGITS, np.int64),
+        )
+
+    def draw(self, table: RankTable, examples: Examples, rows: Indices, stream: Stream) -> Projection:
+        if not self._n_values:
+            return self._template
+        orders = self._template._replace(level_values=np.empty(self._n_values, np.int32))
+        _order_levels(table, examples, rows, self._levels, self._jitter, stream, self._scratch, orders)
+        return orders
+
+
+@kernel
+def _order_levels(
+    table: RankTable,
+    examples: Examples,
+    rows: Indices,
+    levels: Ints,
+    jitter: bool,
+    stream: Stream,
+    scratch: _Scratch,
+    orders: Projection,
+) -> None:
+    for output, feature in enumerate(orders.feature):
+        n_ranks = levels[feature] + 1
+        for known_as in range(len(scratch.class_scores)):
+            scratch.class_scores[known_as] = normal(stream)
+        # Many classes are first given one score each. A random one makes members differ; a lone tree wants
+        # the one that tells the levels apart best, their first principal component.
+        n_rounds = 1 if jitter or not len(scratch.class_scores) else _POWER_ITERATIONS
+        variance = 0.0
+        for round_ in range(n_rounds):
+            if round_:
+                _rescore_classes(table, feature, examples, rows, scratch)
+            variance = _average_levels(table, feature, n_ranks, examples, rows, scratch)
+        if jitter:
+            _draw_from_posterior(scratch, n_ranks, variance, stream)
+        places = orders.level_values[orders.table[output] :]
+        _place_levels(scratch, n_ranks, places)
+        source, ordered = column_of(table, feature), start_column(table, len(levels) + output, n_ranks)
+        for row in rows:
+            rank = rank_at(source, row)
+            write_rank(ordered, row, places[np.uint64(n_ranks - 1 if rank == BLANK else rank - 1)] + 1)
+
+
+@inline
+def _average_levels(
+    table: RankTable, feature: int, n_ranks: int, examples: Examples, rows: Indices, scratch: _Scratch
+) -> float:
+    """Each level's weight and mean, less the mean of all rows. Gives the variance of all rows."""
+    for rank in range(n_ranks):
+        scratch.weight[rank] = scratch.squared_weight[rank] = scratch.mean[rank] = 0.0
+    column = column_of(table, feature)
+    all_weight = all_sum = all_squares = 0.0
+    for row in rows:
+        rank, weight, target = rank_at(column, row), examples.weights[row], examples.targets[row]
+        if len(scratch.class_scores):
+            target = scratch.class_scores[np.uint32(target)]
+        else:
+            target -= examples.targets[rows[0]]  # so that the squares keep their precision
+        scratch.weight[rank] += weight
+        scratch.squared_weight[rank] += weight * weight
+        scratch.mean[rank] += weight * target
+        all_weight, all_sum, all_squares = (
+            all_weight + weight,
+            all_sum + weight * target,
+            all_squares + weight * target**2,
+        )
+    mean = all_sum / all_weight
+    for rank in range(n_ranks):
+        if scratch.weight[rank]:
+            scratch.mean[rank] = scratch.mean[rank] / scratch.weight[rank] - mean
+    return max(all_squares / all_weight - mean**2, 0.0)
+
+
+@inline
+def _rescore_classes(
+    table: RankTable, feature: int, examples: Examples, rows: Indices, scratch: _Scratch
+) -> None:
+    scores, column = scratch.class_scores, column_of(table, feature)
+    for known_as in range(len(scores)):
+        scores[known_as] = 0.0
+    for row in rows:
+        scores[np.uint32(examples.targets[row])] += (
+            examples.weights[row] * scratch.mean[rank_at(column, row)] / len(rows)
+        )
+
+
+@inline
+def _draw_from_posterior(scratch: _Scratch, n_ranks: int, variance: float, stream: Stream) -> None:
+    """Replace each mean by a draw from what it could really be (empirical Bayes).
+
+    Ordered by raw means, a category of rare levels looks predictive even when it is noise. Here the less
+    the levels differ beyond chance, the closer their order comes to a random one.
+    """
+    between = by_chance = all_weight = 0.0
+    for rank in range(n_ranks):
+        if scratch.weight[rank]:
+            all_weight += scratch.weight[rank]
+            between += scratch.weight[rank] * scratch.mean[rank] ** 2
+            by_chance += scratch.squared_weight[rank] / scratch.weight[rank]
+    signal = max((between - by_chance * variance) / all_weight, 1e-6 * variance)
+    for rank in range(n_ranks):
+        trust = 0.0
+        if scratch.weight[rank] and signal:
+            trust = signal / (signal + variance * scratch.squared_weight[rank] / scratch.weight[rank] ** 2)
+        scratch.mean[rank] = trust * scratch.mean[rank] + np.sqrt(signal * (1 - trust)) * normal(stream)
+
+
+@inline
+def _place_levels(scratch: _Scratch, n_ranks: int, places: Ints) -> None:
+    """Write each level's place in the order of the means, with the blank's last."""
+    largest = 1e-300
+    for rank in range(n_ranks):
+        largest = max(largest, abs(scratch.mean[rank]))
+    for rank in range(n_ranks):
+        level = n_ranks - 1 if rank == BLANK else rank - 1
+        scratch.keys[rank] = int((scratch.mean[rank] / largest + 1) * (2**30 - 1)) << 32 | level
+    sort_by_high_half(scratch.keys[:n_ranks], scratch.spare_keys, 31)
+    for place, key in enumerate(scratch.keys[:n_ranks]):
+        places[key & LOW_HALF] = place

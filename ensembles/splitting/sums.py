@@ -1,0 +1,90 @@
+"""The sums that describe a set of rows, which are all that a criterion needs.
+
+A slot holds four totals (rows, weight, weighted target, and an unused lane) and the weight of each class.
+Classes are handled in blocks of eight lanes; regression and two-class Gini use none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembles.arrays import Floats
+from ensembles.jit import inline
+from ensembles.lanes import Lanes, eight_zeros, four, load4, load8, lowest_bit, store
+
+ROWS, WEIGHT, TARGET = 0, 1, 2
+
+N_BUCKETS = 64  # so that one machine word says which are occupied
+N_COPIES = 4
+
+# The slots. Buckets come first, and are zero between uses.
+RUNNING = N_BUCKETS * N_COPIES  # RUNNING + i: the first i + 1 occupied buckets together
+REFINED = RUNNING + N_BUCKETS  # the same, inside a window that is being refined
+LEFT_BASE = REFINED + N_BUCKETS  # what other parents send to the two children; zero in a tree
+RIGHT_BASE = LEFT_BASE + 1
+BOTH_BASES = LEFT_BASE + 2
+POOL = LEFT_BASE + 3  # the node and both bases: whatever of it is not left is right
+BLANKS_MOVED = LEFT_BASE + 4
+BELOW_WINDOW = LEFT_BASE + 5
+EMPTY = LEFT_BASE + 6
+_N_SLOTS = LEFT_BASE + 7
+
+
+class Sums(NamedTuple):
+    totals: Floats
+    classes: Floats
+    stride: int  # between slots in `classes`
+
+
+def aligned_zeros(size: int) -> Floats:
+    """Zeros that start on a cache line, so that no load of lanes straddles two."""
+    padded = np.zeros(size + 8)
+    skip = -padded.ctypes.data // 8 % 8
+    return padded[skip : skip + size]
+
+
+def allocate_sums(n_classes: int) -> Sums:
+    stride = -(-n_classes // 8) * 8
+    return Sums(aligned_zeros(_N_SLOTS * 4), aligned_zeros(_N_SLOTS * stride), stride)
+
+
+@inline
+def totals_of(sums: Sums, slot: int) -> Lanes:
+    return load4(sums.totals, 4 * slot)
+
+
+@inline
+def classes_of(sums: Sums, slot: int, block: int) -> Lanes:
+    return load8(sums.classes, slot * sums.stride + 8 * block)
+
+
+@inline
+def combine(sums: Sums, n_blocks: int, into: int, first: int, sign: float, second: int) -> None:
+    """into = first + sign * second"""
+    store(sums.totals, 4 * into, totals_of(sums, first) + totals_of(sums, second) * sign)
+    for block in range(n_blocks):
+        classes = classes_of(sums, first, block) + classes_of(sums, second, block) * sign
+        store(sums.classes, into * sums.stride + 8 * block, classes)
+
+
+@inline
+def accumulate(sums: Sums, n_blocks: int, occupied: int, into: int) -> int:
+    """Write the running sums of the occupied buckets from slot `into`, clear them, and count them."""
+    running = four(0.0, 0.0, 0.0, 0.0)
+    slot, remaining = into, occupied
+    while remaining:
+        bucket = lowest_bit(remaining)
+        running = running + totals_of(sums, bucket)
+        store(sums.totals, 4 * slot, running)
+        store(sums.totals, 4 * bucket, four(0.0, 0.0, 0.0, 0.0))
+        slot, remaining = slot + 1, remaining & (remaining - 1)
+    for block in range(n_blocks):
+        classes = eight_zeros()
+        slot, remaining = into, occupied
+        while remaining:
+            bucket = lowest_bit(remaining)
+            classes = classes + classes_of(sums, bucket, block)
+            store(sums.classes, slot * sums.stride + 8 * block, classes)
+            store(sums.classes, bucket * sums.stride + 8 * block, eight_zeros())
+            slot, remaining = slot + 1, remaining & (remaining - 1)
+    return slot - into

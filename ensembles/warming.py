@@ -1,0 +1,37 @@
+"""Compiling the kernels, or loading them from the cache, before the first real call has to."""
+
+import numpy as np
+import pyarrow as pa
+
+from ensembles.evaluation.permutation import loss_increases
+from ensembles.jit import CACHE_FOLDER
+from ensembles.learners import DecisionJungle, RotationForest
+from ensembles.model import Model, load
+from ensembles.model.member import NO_INTS, Leaves, Member, Splits
+from ensembles.schema import TrainingData
+
+_COMPILED = CACHE_FOLDER / "complete"
+
+
+def is_compiled() -> bool:
+    """Whether `warm_up` will find every kernel in the cache."""
+    return _COMPILED.exists()
+
+
+def warm_up(training: bool = True) -> None:
+    """Run each kernel that serving needs once; with `training`, every other too."""
+    numbers = np.arange(12.0)
+    table = pa.table({"size": numbers, "share": numbers / 7 % 1, "kind": list("abc" * 4)})
+    data = TrainingData.prepare(table, numbers, task="regression")
+    stump = Member(
+        Splits(np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_), np.array([[~0, ~1]], np.int32)),
+        Leaves(np.ones(2), np.zeros(2), NO_INTS, NO_INTS),
+    )
+    model = Model(data.schema, data.target, "decision_tree", {}, 0, (stump,), np.zeros((1, 3)))
+    load(model.to_bytes()).predict(table)
+    if not training:
+        return
+    forest = RotationForest(n_estimators=2)
+    loss_increases(forest.grow(data, seed=0), data, forest.held_out(data, 0), threads=1)
+    DecisionJungle(n_estimators=1, max_width=2).train(table, numbers % 5, task="classification", seed=0)
+    _COMPILED.touch()
