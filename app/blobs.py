@@ -23,6 +23,7 @@ CHUNK_BYTES = 4 * MIB
 ABANDONED_AFTER = timedelta(days=1)
 # A cached file this fresh may be about to be opened by whoever asked for its path.
 IN_USE_SECONDS = 60
+_DELETED = "The stored file has been deleted."
 
 
 class Blob(Base):
@@ -32,6 +33,10 @@ class Blob(Base):
     size: Mapped[int] = mapped_column(sa.BigInteger)
     sha256: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def n_chunks(self) -> int:
+        return max(1, -(-self.size // CHUNK_BYTES))
 
 
 class Chunk(Base):
@@ -75,22 +80,26 @@ class Blobs:
                 self.delete(blob.id)
             raise
 
-    def chunks(self, blob_id: str) -> Iterator[bytes]:
-        """The blob's bytes, read a chunk at a time and checked against its SHA-256 at the end."""
+    def describe(self, blob_id: str) -> Blob:
         with self._database.read() as session:
             blob = session.get(Blob, blob_id)
         if blob is None:
-            raise NotFound("The stored file has been deleted.")
+            raise NotFound(_DELETED)
+        return blob
+
+    def chunks(self, blob_id: str) -> Iterator[bytes]:
+        """The blob's bytes, a chunk at a time. The last is held back unless the SHA-256 matches."""
+        blob = self.describe(blob_id)
         digest = hashlib.sha256()
-        for position in range(-(-blob.size // CHUNK_BYTES)):
+        for position in range(blob.n_chunks):
             with self._database.read() as session:
                 data = session.scalar(sa.select(Chunk.data).filter_by(blob_id=blob_id, position=position))
             if data is None:
-                raise NotFound("The stored file has been deleted.")
+                raise NotFound(_DELETED)
             digest.update(data)
+            if position == blob.n_chunks - 1 and digest.hexdigest() != blob.sha256:
+                raise DamagedBlob("The stored file does not match its checksum. Restore it from a backup.")
             yield data
-        if digest.hexdigest() != blob.sha256:
-            raise DamagedBlob("The stored file does not match its checksum. Restore it from a backup.")
 
     def read(self, blob_id: str) -> bytes:
         return b"".join(self.chunks(blob_id))
@@ -137,7 +146,7 @@ class Blobs:
             blob.size = file.seek(0, io.SEEK_END)
             file.seek(0)
             # A transaction a chunk, so that a large blob does not shut out SQLite's other writers.
-            for position in range(max(1, -(-blob.size // CHUNK_BYTES))):
+            for position in range(blob.n_chunks):
                 data = file.read(CHUNK_BYTES)
                 with self._database.write() as session:
                     if position == 0:

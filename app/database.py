@@ -36,14 +36,6 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
 
 class Base(DeclarativeBase):
-    metadata = sa.MetaData(
-        naming_convention={
-            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
-            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_N_name)s",
-            "pk": "pk_%(table_name)s",
-        }
-    )
     type_annotation_map: ClassVar = {dict[str, Any]: sa.JSON, list[Any]: sa.JSON, datetime: UtcDateTime}
 
 
@@ -85,9 +77,13 @@ class Database:
 
     def clock(self) -> sa.ColumnElement[float]:
         """Seconds since 1970 on the database's clock, which every host shares."""
+        return self.seconds(sa.literal("now") if self.is_sqlite else sa.func.clock_timestamp())
+
+    def seconds(self, moment: sa.SQLColumnExpression[Any]) -> sa.ColumnElement[float]:
+        """A timestamp as seconds since 1970."""
         if self.is_sqlite:
-            return sa.literal_column("(julianday('now') - 2440587.5) * 86400", sa.Double)
-        return sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
+            return (sa.func.julianday(moment, type_=sa.Double) - 2440587.5) * 86400
+        return sa.cast(sa.extract("epoch", moment), sa.Double)
 
 
 # Without these, a database that vanishes from the network holds each caller for many minutes.

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from app.errors import Invalid, ServiceError, explain
+from app.causes import explain
+from app.errors import Invalid, ServiceError
 from app.logs import request_id
 
 MEDIA_TYPE = "application/problem+json"

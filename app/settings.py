@@ -34,12 +34,18 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1000
     job_seconds: PositiveFloat = 6 * 3600
     job_memory_bytes: PositiveInt | None = None
+    job_niceness: int = Field(10, ge=0, le=19)
     worker_timeout_seconds: PositiveFloat = 15
     shard_cells: PositiveInt = 100_000_000
 
     # Limits on input
     max_upload_bytes: PositiveInt = 4 * GIB
     max_request_bytes: PositiveInt = 256 * MIB
+    max_rows: PositiveInt = 100_000_000
+    max_columns: PositiveInt = 50_000
+    max_cells: PositiveInt = 1_000_000_000
+    max_classes: PositiveInt = 1000
+    max_json_depth: PositiveInt = 32
 
     def environment(self) -> dict[str, str]:
         """These settings as variables, for a process that this one starts."""

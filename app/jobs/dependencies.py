@@ -1,0 +1,68 @@
+"""What every route that starts or waits for a job shares."""
+
+import asyncio
+import hashlib
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import OperationalError
+
+from app.jobs import service
+from app.jobs.queue import JobQueue
+from app.jobs.schemas import Job, NewJob
+from app.jobs.tables import ACTIVE
+
+Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to hold the reply until the job ends.")]
+
+
+async def wait_for(request: Request, job: Job, seconds: float) -> Job:
+    """The job once it has ended, or as it stands after `seconds` or when the server begins to stop."""
+    state = request.app.state
+    if seconds and job.status in ACTIVE:
+        started = time.monotonic()
+        # Without its database the server still knows that the job was accepted.
+        with suppress(OperationalError):
+            while (waited := time.monotonic() - started) < seconds and not state.stopping:
+                # Looking less often as time passes adds at most 2% to any wait.
+                await asyncio.sleep(min(max(waited / 50, 0.01), 0.5))
+                if not await run_in_threadpool(service.is_active, state.storage, job.id):
+                    break
+                if await request.is_disconnected():
+                    break
+            job = await run_in_threadpool(service.get_job, state.storage, job.id)
+    if job.model:
+        await state.models.follow(job.model)
+    return job
+
+
+class Submit:
+    """Accepts a job: `return await submit(NewJob(...))`."""
+
+    def __init__(
+        self,
+        request: Request,
+        response: Response,
+        wait: Wait = 0,
+        idempotency_key: Annotated[
+            str | None,
+            Header(
+                pattern=r"^[ -~]{1,255}$", description="Repeating a request with its key gives the same job."
+            ),
+        ] = None,
+    ) -> None:
+        self._request, self._response, self._wait, self._key = request, response, wait, idempotency_key
+
+    async def __call__(self, new: NewJob) -> Job:
+        request, digest = self._request, None
+        if self._key is not None:
+            digest = hashlib.sha256(request.url.path.encode() + await request.body()).hexdigest()
+        queue: JobQueue = request.app.state.queue
+        job = await run_in_threadpool(queue.submit, new, idempotency_key=self._key, request_sha256=digest)
+        self._response.headers["Location"] = f"/jobs/{job.id}"
+        return await wait_for(request, job, self._wait)
+
+
+SubmitDep = Annotated[Submit, Depends()]

@@ -1,0 +1,78 @@
+"""Putting jobs on the DBOS queue, which lives in the same database as their rows."""
+
+import logging
+from collections.abc import Callable
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+
+from app.database import Database
+from app.errors import Invalid, QueueFull
+from app.jobs.schemas import Job, NewJob
+from app.jobs.tables import JobRow
+from app.storage import Storage
+
+APPLICATION = "treeserve"
+# DBOS's default is a hash of the code, which would strand queued jobs at each upgrade.
+APPLICATION_VERSION = "1"
+QUEUE = "work"
+WORKFLOW = "work"
+# The tasks of a job that has started have priority 0, and so go first.
+NEW_JOB_PRIORITY = 1
+POLL_SECONDS = 0.1
+
+logger = logging.getLogger(__name__)
+
+
+def set_up_queue(database: Database) -> None:
+    """Create or migrate DBOS's tables. A worker takes one workflow at a time."""
+    DBOS.migrate(database.url.render_as_string(hide_password=False))
+    _client(database).register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+
+class JobQueue:
+    def __init__(self, storage: Storage, *, wake_workers: Callable[[], None]) -> None:
+        self._storage = storage
+        self._client = _client(storage.database)
+        self._wake_workers = wake_workers
+
+    def submit(self, new: NewJob, *, idempotency_key: str | None, request_sha256: str | None) -> Job:
+        """Store and enqueue a job in one transaction, or find the job that the key already made."""
+        database, limit = self._storage.database, self._storage.settings.max_queued_jobs
+        with database.write() as session:
+            database.lock(session, "submit")
+            if idempotency_key is not None:
+                earlier = session.scalar(sa.select(JobRow).filter_by(idempotency_key=idempotency_key))
+                if earlier is not None and earlier.request_sha256 != request_sha256:
+                    raise Invalid("This key was used for another request.", field="Idempotency-Key")
+                if earlier is not None:
+                    return Job.of(earlier)
+            if session.scalars(sa.select(sa.func.count()).where(JobRow.status == "queued")).one() >= limit:
+                raise QueueFull(f"{limit} jobs are waiting already. Try again later, or add workers.")
+            job = JobRow(**vars(new), idempotency_key=idempotency_key, request_sha256=request_sha256)
+            session.add(job)
+            session.flush()
+            self._client.enqueue_in_transaction(
+                session,
+                {
+                    "workflow_name": WORKFLOW,
+                    "queue_name": QUEUE,
+                    "workflow_id": job.id,
+                    "app_version": APPLICATION_VERSION,
+                    "priority": NEW_JOB_PRIORITY,
+                },
+                job.id,
+                None,
+            )
+        self._wake_workers()
+        logger.info("job queued", extra={"fields": {"job_id": job.id, "kind": job.kind}})
+        return Job.of(job)
+
+
+def _client(database: Database) -> DBOSClient:
+    return DBOSClient(
+        system_database_engine=database.engine,
+        serializer=DBOSPortableJSONSerializer(),
+        application_name=APPLICATION,
+        retry_connection_errors=False,
+    )

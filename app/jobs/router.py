@@ -1,0 +1,78 @@
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse
+
+from app.auth.scopes import TRAIN
+from app.dependencies import Identifier, PagingDep, StorageDep
+from app.downloads import BINARY, download
+from app.errors import NotFound
+from app.jobs import service
+from app.jobs.dependencies import Wait, wait_for
+from app.jobs.schemas import Job, Status
+from app.jobs.tables import ACTIVE
+from app.paging import Page
+
+EVENT_SECONDS = 0.2
+
+router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=[TRAIN])
+
+
+def _job(job_id: Identifier, storage: StorageDep) -> Job:
+    return service.get_job(storage, job_id)
+
+
+JobDep = Annotated[Job, Depends(_job)]
+
+
+@router.get("")
+def list_jobs(
+    storage: StorageDep,
+    paging: PagingDep,
+    status: Status | None = None,
+    kind: Identifier | None = None,
+    dataset_id: Identifier | None = None,
+) -> Page[Job]:
+    """Jobs, newest first."""
+    return service.list_jobs(storage, paging, status=status, kind=kind, dataset_id=dataset_id)
+
+
+@router.get("/{job_id}")
+async def get_job(job: JobDep, request: Request, wait: Wait = 0) -> Job:
+    return await wait_for(request, job, wait)
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse)
+async def follow_job(job: JobDep, request: Request, storage: StorageDep) -> AsyncIterator[Job]:
+    """Server-sent events: the job now, and again whenever it changes, until it ends."""
+    yield job
+    while job.status in ACTIVE and not request.app.state.stopping:
+        await asyncio.sleep(EVENT_SECONDS)
+        previous, job = job, await run_in_threadpool(service.get_job, storage, job.id)
+        if job != previous:
+            yield await wait_for(request, job, 0)
+
+
+@router.get("/{job_id}/file", response_class=StreamingResponse, responses=BINARY)
+def download_result(job_id: Identifier, storage: StorageDep) -> StreamingResponse:
+    """The file that the job made, as it is stored."""
+    with storage.database.read() as session:
+        job = service.find(session, job_id)
+    if job.blob_id is None:
+        raise NotFound(f"This job has no file: it is a {job.kind} job and its status is {job.status}.")
+    return download(storage, job.blob_id, job.id, job.media_type)
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: Identifier, storage: StorageDep) -> Job:
+    return service.cancel(storage, job_id)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: Identifier, storage: StorageDep) -> None:
+    """Forget a job that has ended. A model that it trained stays."""
+    service.delete(storage, job_id)

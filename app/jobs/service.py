@@ -1,0 +1,105 @@
+"""Reading, ending and deleting jobs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.database import now
+from app.errors import Conflict, NotFound
+from app.jobs.schemas import Job
+from app.jobs.tables import ACTIVE, JobRow, TaskRow, WorkerRow
+from app.paging import Page, Paging, paged
+from app.storage import Storage
+
+
+class JobEnded(Exception):
+    """The job was cancelled, or has ended in another process."""
+
+
+def find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
+    job = session.get(JobRow, job_id, with_for_update=lock or None)
+    if job is None:
+        raise NotFound(f"There is no job with the id {job_id!r}.")
+    return job
+
+
+def get_job(storage: Storage, job_id: str) -> Job:
+    with storage.database.read() as session:
+        return Job.of(find(session, job_id))
+
+
+def is_active(storage: Storage, job_id: str) -> bool:
+    with storage.database.read() as session:
+        return session.scalar(sa.select(JobRow.status).filter_by(id=job_id)) in ACTIVE
+
+
+def list_jobs(storage: Storage, paging: Paging, **filters: str | None) -> Page[Job]:
+    query = sa.select(JobRow).order_by(JobRow.created_at.desc(), JobRow.id)
+    with storage.database.read() as session:
+        given = {name: value for name, value in filters.items() if value is not None}
+        return paged(session, query.filter_by(**given), paging, Job.of)
+
+
+def lock_active(session: Session, job_id: str) -> JobRow:
+    job = session.get(JobRow, job_id, with_for_update=True)
+    if job is None or job.status not in ACTIVE:
+        raise JobEnded
+    return job
+
+
+@contextmanager
+def ending(storage: Storage, job_id: str, status: str) -> Iterator[tuple[Session, JobRow]]:
+    """The one transaction in which a job ends; whoever comes second gets `JobEnded`."""
+    with storage.database.write() as session:
+        job = lock_active(session, job_id)
+        yield session, job
+        job.status, job.finished_at = status, now()
+        blob_ids = session.scalars(
+            sa.delete(TaskRow).filter_by(job_id=job_id).returning(TaskRow.blob_id)
+        ).all()
+    for blob_id in filter(None, blob_ids):
+        storage.blobs.delete(blob_id)
+
+
+def fail(storage: Storage, job_id: str, reason: str) -> None:
+    try:
+        with ending(storage, job_id, "failed") as (_, job):
+            job.error = reason
+    except JobEnded:
+        pass
+
+
+def cancel(storage: Storage, job_id: str) -> Job:
+    try:
+        with ending(storage, job_id, "cancelled"):
+            pass
+    except JobEnded:
+        pass
+    job = get_job(storage, job_id)
+    if job.status != "cancelled":
+        raise Conflict(f"The job has already {job.status}.")
+    return job
+
+
+def delete(storage: Storage, job_id: str) -> None:
+    with storage.database.write() as session:
+        job = find(session, job_id, lock=True)
+        if job.status in ACTIVE:
+            raise Conflict(f"The job is {job.status}. Cancel it first.")
+        session.delete(job)
+    if job.blob_id:
+        storage.blobs.delete(job.blob_id)
+
+
+def refuse_if_in_use(session: Session, *, dataset_id: str | None = None, model: str | None = None) -> None:
+    """Raise if an unfinished job needs the dataset, or the model with this exact reference."""
+    needs_it = JobRow.dataset_id == dataset_id if dataset_id else JobRow.input_model == model
+    if job_id := session.scalar(sa.select(JobRow.id).where(JobRow.status.in_(ACTIVE), needs_it).limit(1)):
+        raise Conflict(f"The job {job_id} is using it. Wait for that job to end, or cancel it.")
+
+
+def live_workers(storage: Storage, session: Session) -> list[WorkerRow]:
+    silent_since = storage.database.clock() - storage.settings.worker_timeout_seconds
+    return list(session.scalars(sa.select(WorkerRow).where(WorkerRow.beat_at > silent_since)))

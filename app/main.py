@@ -1,0 +1,144 @@
+"""The web application: its routes, and what runs beside them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import metadata
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+import ensembles
+from app.auth.service import Keyring
+from app.errors import ServiceError
+from app.gate import PUBLIC_PATH, Gate
+from app.jobs.queue import JobQueue
+from app.jobs.router import router as jobs
+from app.models.cache import ModelCache
+from app.models.router import router as models
+from app.operations.metrics import Metrics
+from app.operations.router import router as operations
+from app.problems import ErrorForm, document_problems, explain_request_error, problem_response
+from app.storage import Storage
+from app.worker.supervisor import Supervisor
+from ensembles.errors import InputError, ModelFileError
+
+ROUTERS = [
+    jobs,
+    models,
+    operations,
+]
+ERROR_FORMS: list[ErrorForm] = []
+
+# How often a server looks for keys and aliases that another process has changed.
+FOLLOW_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]:
+    """The routes, and the application that serves them from behind the gate."""
+    package = metadata("treeserve")
+    api = FastAPIOffline(
+        title="treeserve",
+        summary=package["Summary"],
+        version=package["Version"],
+        lifespan=_lifespan,
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    for router in ROUTERS:
+        api.include_router(router)
+    _handle_errors(api)
+    _complete_openapi(api)
+
+    state = api.state
+    state.storage = storage
+    state.models = ModelCache(storage)
+    state.queue = JobQueue(storage, wake_workers=workers.wake)
+    state.keyring = Keyring(storage.database, storage.settings)
+    state.metrics = Metrics(storage, state.models)
+    state.warm = state.stopping = False
+    state.is_ready = lambda: state.warm and workers.are_warm() and not state.stopping
+    return api, Gate(
+        api,
+        settings=storage.settings,
+        keyring=state.keyring,
+        metrics=state.metrics,
+        render_error=_render_error,
+    )
+
+
+@asynccontextmanager
+async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
+    background = [asyncio.create_task(_warm_up(api)), asyncio.create_task(_follow_changes(api))]
+    yield
+    for task in background:
+        task.cancel()
+
+
+async def _warm_up(api: FastAPI) -> None:
+    await run_in_threadpool(ensembles.warm_up, training=False)
+    api.state.warm = True
+    while not api.state.is_ready():
+        await asyncio.sleep(0.05)
+    logger.info("ready")
+
+
+async def _follow_changes(api: FastAPI) -> None:
+    failing = False
+    while True:
+        await asyncio.sleep(FOLLOW_SECONDS)
+        try:
+            await run_in_threadpool(api.state.keyring.refresh)
+            await api.state.models.refresh()
+            failing = False
+        except Exception:
+            if not failing:
+                logger.exception("cannot follow keys and aliases; serving those already known")
+            failing = True
+
+
+def _render_error(path: str, error: Exception) -> Response:
+    explained = explain_request_error(error)
+    if explained is None or explained.status == 500:
+        logger.error("request failed", exc_info=error)
+    explained = explained or ServiceError("Something went wrong in the server. Its log has the request's id.")
+    return next(filter(None, (form(path, explained) for form in ERROR_FORMS)), None) or problem_response(
+        explained
+    )
+
+
+def _handle_errors(api: FastAPI) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        return _render_error(request.scope["path"], error)
+
+    expected = (ServiceError, InputError, ModelFileError, RequestValidationError, HTTPException)
+    for kind in (*expected, SQLAlchemyError, OSError, Exception):
+        api.add_exception_handler(kind, handle)
+
+
+def _complete_openapi(api: FastAPI) -> None:
+    """Document what the gate and the error handler do, which FastAPI cannot see."""
+    generate = api.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        document_problems(document)
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations_of_path in document["paths"].items():
+            for operation in operations_of_path.values():
+                operation["security"] = [] if PUBLIC_PATH.fullmatch(path) else [{"key": []}]
+        return document
+
+    api.openapi = openapi  # type: ignore[method-assign]

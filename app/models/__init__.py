@@ -1,0 +1,1 @@
+"""Stored models: versions, aliases and the cache of loaded ones."""

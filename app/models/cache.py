@@ -1,0 +1,113 @@
+"""Loaded models, by every reference that has been asked for, within a memory budget."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from fastapi.concurrency import run_in_threadpool
+
+import ensembles
+from app.errors import Conflict, NotFound
+from app.models.refs import parse_ref
+from app.models.service import find_version, load_version, resolve
+from app.models.tables import ModelVersion
+from app.storage import Storage
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(eq=False, slots=True)
+class LoadedModel:
+    model: ensembles.Model
+    name: str
+    version: int
+    ref: str
+    extras: dict[Any, Any] = field(default_factory=dict)  # what callers precompute for this model
+    last_used: int = 0
+
+
+class ModelCache:
+    """Used from the event loop only, so `get` needs no lock."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._by_ref: dict[str, LoadedModel] = {}
+        self._uses = count(1)
+        # One change at a time for each name: a model loads once, and an old answer never overwrites a new one.
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def loaded(self) -> set[LoadedModel]:
+        return set(self._by_ref.values())
+
+    def get(self, ref: str) -> LoadedModel | None:
+        loaded = self._by_ref.get(ref)
+        if loaded is not None:
+            loaded.last_used = next(self._uses)
+        return loaded
+
+    async def load(self, ref: str) -> LoadedModel:
+        if loaded := self.get(ref):
+            return loaded
+        # Looking first keeps made-up names out of the table of locks.
+        name = (await run_in_threadpool(find_version, self._storage, ref)).name
+        async with self._locks[name]:
+            return await self._point(ref, await run_in_threadpool(find_version, self._storage, ref))
+
+    async def follow(self, ref: str) -> None:
+        """Bring this model's references up to date, loading each new version before the old one goes."""
+        name = parse_ref(ref).name
+        if name not in self._locks:
+            return
+        async with self._locks[name]:
+            refs = [each for each, loaded in self._by_ref.items() if loaded.name == name]
+            for each, version in (await run_in_threadpool(self._resolve, refs)).items():
+                if version is None:
+                    self._by_ref.pop(each, None)
+                    continue
+                try:
+                    await self._point(each, version)
+                except (Conflict, NotFound):
+                    logger.error("model did not load", extra={"fields": {"model": version.ref}})
+
+    async def refresh(self) -> None:
+        """Follow what other processes have changed."""
+        held = dict(self._by_ref)
+        current = await run_in_threadpool(self._resolve, list(held)) if held else {}
+        for ref, version in current.items():
+            if version is None or version.ref != held[ref].ref:
+                await self.follow(ref)
+
+    def _resolve(self, refs: list[str]) -> dict[str, ModelVersion | None]:
+        found: dict[str, ModelVersion | None] = {}
+        with self._storage.database.read() as session:
+            for ref in refs:
+                try:
+                    found[ref] = resolve(session, ref)
+                except NotFound:
+                    found[ref] = None
+        return found
+
+    async def _point(self, ref: str, version: ModelVersion) -> LoadedModel:
+        loaded = self._by_ref.get(version.ref)
+        if loaded is None:
+            model = await run_in_threadpool(load_version, self._storage, version)
+            loaded = LoadedModel(
+                model, version.name, version.version, version.ref, last_used=next(self._uses)
+            )
+            self._make_room(model.memory_bytes)
+        self._by_ref[ref] = self._by_ref[version.ref] = loaded
+        return loaded
+
+    def _make_room(self, needed: int) -> None:
+        """Drop the least recently used models. One model over the whole budget is still served."""
+        kept = set()
+        for loaded in sorted(self.loaded, key=lambda each: -each.last_used):
+            needed += loaded.model.memory_bytes
+            if needed > self._storage.settings.model_cache_bytes:
+                break
+            kept.add(loaded)
+        self._by_ref = {ref: loaded for ref, loaded in self._by_ref.items() if loaded in kept}

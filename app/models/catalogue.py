@@ -1,0 +1,82 @@
+"""Describing stored models, from their rows alone."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, aliased
+
+from app.errors import NotFound
+from app.models.refs import LATEST
+from app.models.schemas import ModelSummary, Version, VersionDetail
+from app.models.service import resolve
+from app.models.tables import Alias, ModelVersion
+from app.paging import Page, Paging, paged
+from app.storage import Storage
+
+
+def list_models(storage: Storage, paging: Paging) -> Page[ModelSummary]:
+    other = aliased(ModelVersion)
+    is_latest = ~sa.exists().where(other.name == ModelVersion.name, other.version > ModelVersion.version)
+    query = (
+        sa.select(ModelVersion).where(is_latest).order_by(ModelVersion.created_at.desc(), ModelVersion.name)
+    )
+    with storage.database.read() as session:
+        page = paged(session, query, paging, lambda row: row)
+        names = [row.name for row in page.items]
+        counted = sa.select(ModelVersion.name, sa.func.count()).group_by(ModelVersion.name)
+        counts = {name: count for name, count in session.execute(counted.where(ModelVersion.name.in_(names)))}
+        aliases = _aliases(session, names)
+    items = [
+        ModelSummary(
+            **row.summary,
+            name=row.name,
+            latest_version=row.version,
+            n_versions=counts.get(row.name, 0),
+            aliases=aliases[row.name],
+            created_at=row.created_at,
+        )
+        for row in page.items
+    ]
+    return Page(items=items, total=page.total, limit=page.limit, offset=page.offset)
+
+
+def list_versions(storage: Storage, name: str, paging: Paging) -> Page[Version]:
+    query = sa.select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())
+    with storage.database.read() as session:
+        resolve(session, f"{name}@{LATEST}")
+        aliases = _aliases(session, [name])[name]
+        return paged(session, query, paging, lambda row: Version(**_fields(row, aliases)))
+
+
+def describe(storage: Storage, ref: str) -> VersionDetail:
+    with storage.database.read() as session:
+        row = resolve(session, ref)
+        fields = _fields(row, _aliases(session, [row.name])[row.name])
+        return VersionDetail.model_validate({**fields, "input_schema": row.input_schema})
+
+
+def report(storage: Storage, ref: str, part: str) -> Any:
+    """A version's `metrics` or `importances`."""
+    with storage.database.read() as session:
+        row = resolve(session, ref)
+        if (found := getattr(row, part)) is None:
+            raise NotFound(f"{row.ref} has no {part}: its file was saved without being evaluated.")
+        return found
+
+
+def _aliases(session: Session, names: list[str]) -> dict[str, dict[str, int]]:
+    aliases: dict[str, dict[str, int]] = {name: {} for name in names}
+    for row in session.scalars(sa.select(Alias).where(Alias.name.in_(names)).order_by(Alias.alias)):
+        aliases[row.name][row.alias] = row.version
+    return aliases
+
+
+def _fields(row: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]:
+    return {
+        **row.summary,
+        **{
+            name: getattr(row, name)
+            for name in ("ref", "name", "version", "dataset_id", "job_id", "created_at")
+        },
+        "aliases": [alias for alias, version in aliases.items() if version == row.version],
+    }

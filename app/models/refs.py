@@ -1,0 +1,34 @@
+"""References to models: `churn:3`, `churn@staging`, `churn@latest`, or `churn` for `churn@default`."""
+
+import re
+from typing import Annotated, NamedTuple
+
+from pydantic import StringConstraints
+
+from app.errors import Invalid
+
+DEFAULT, LATEST = "default", "latest"
+MAX_NAME_LENGTH = 64
+_NAME = rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_NAME_LENGTH - 1}}}"
+_REF = re.compile(rf"({_NAME})(?::([1-9][0-9]{{0,8}})|@({_NAME}))?")
+
+Name = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
+
+
+class Ref(NamedTuple):
+    name: str
+    version: int | None
+    alias: str | None
+
+
+def parse_ref(text: str) -> Ref:
+    match = _REF.fullmatch(text)
+    if match is None:
+        raise Invalid("A model is referred to as NAME, NAME:VERSION or NAME@ALIAS.", field="ref")
+    name, version, alias = match.groups()
+    return Ref(name, version and int(version), alias)
+
+
+def name_from(text: str) -> str:
+    """The nearest valid model name."""
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:MAX_NAME_LENGTH] or "model"

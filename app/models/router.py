@@ -1,0 +1,95 @@
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from app.auth.scopes import ADMIN, TRAIN
+from app.dependencies import PagingDep, StorageDep
+from app.downloads import BINARY, OCTET_STREAM, download
+from app.models import catalogue, service, uploads
+from app.models.dependencies import ModelsDep, RefPath
+from app.models.refs import Name
+from app.models.schemas import AliasTarget, ModelSummary, Version, VersionDetail
+from app.paging import Page
+from ensembles.evaluation.report import Importances, Metrics
+
+FILE_BODY = {"required": True, "content": {OCTET_STREAM: {"schema": {"type": "string", "format": "binary"}}}}
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+@router.get("")
+def list_models(storage: StorageDep, paging: PagingDep) -> Page[ModelSummary]:
+    """Models, the most recently trained first."""
+    return catalogue.list_models(storage, paging)
+
+
+@router.get("/{ref}")
+def get_model(ref: RefPath, storage: StorageDep) -> VersionDetail:
+    """One version, with the columns that it takes."""
+    return catalogue.describe(storage, ref)
+
+
+@router.get("/{ref}/metrics", dependencies=[TRAIN], response_model=Metrics)
+def get_metrics(ref: RefPath, storage: StorageDep) -> Any:
+    return catalogue.report(storage, ref, "metrics")
+
+
+@router.get("/{ref}/importances", dependencies=[TRAIN], response_model=Importances)
+def get_importances(ref: RefPath, storage: StorageDep) -> Any:
+    return catalogue.report(storage, ref, "importances")
+
+
+@router.get("/{ref}/file", dependencies=[TRAIN], response_class=StreamingResponse, responses=BINARY)
+def download_model(ref: RefPath, storage: StorageDep) -> StreamingResponse:
+    """The model file, for `ensembles.load` or another server."""
+    version = service.find_version(storage, ref)
+    return download(storage, version.blob_id, f"{version.name}-{version.version}.model")
+
+
+@router.delete("/{ref}", dependencies=[ADMIN], status_code=204)
+async def delete_model(ref: RefPath, storage: StorageDep, models: ModelsDep) -> None:
+    """Delete `NAME:VERSION`, unless an alias or a job holds it; or `NAME`, with all its versions and aliases."""
+    await run_in_threadpool(service.delete, storage, ref)
+    await models.follow(ref)
+
+
+@router.get("/{name}/versions")
+def list_versions(name: Name, storage: StorageDep, paging: PagingDep) -> Page[Version]:
+    return catalogue.list_versions(storage, name, paging)
+
+
+@router.post(
+    "/{name}/versions", dependencies=[ADMIN], status_code=201, openapi_extra={"requestBody": FILE_BODY}
+)
+async def upload_model(
+    name: Name,
+    request: Request,
+    response: Response,
+    storage: StorageDep,
+    models: ModelsDep,
+    promote: bool = False,
+) -> VersionDetail:
+    """Add a model file as the next version."""
+    ref = await run_in_threadpool(uploads.add_file, storage, await request.body(), name=name, promote=promote)
+    await models.follow(ref)
+    response.headers["Location"] = f"/models/{ref}"
+    return await run_in_threadpool(catalogue.describe, storage, ref)
+
+
+@router.put("/{name}/aliases/{alias}", dependencies=[ADMIN])
+async def set_alias(
+    name: Name, alias: Name, target: AliasTarget, storage: StorageDep, models: ModelsDep
+) -> VersionDetail:
+    """Point an alias at a version, which must load. Every server follows within two seconds."""
+    loaded = await models.load(f"{name}:{target.version}")
+    await run_in_threadpool(service.set_alias, storage, name=name, alias=alias, version=target.version)
+    await models.follow(name)
+    return await run_in_threadpool(catalogue.describe, storage, loaded.ref)
+
+
+@router.delete("/{name}/aliases/{alias}", dependencies=[ADMIN], status_code=204)
+async def delete_alias(name: Name, alias: Name, storage: StorageDep, models: ModelsDep) -> None:
+    await run_in_threadpool(service.delete_alias, storage, name=name, alias=alias)
+    await models.follow(name)

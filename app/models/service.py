@@ -1,0 +1,138 @@
+"""Publishing, finding, aliasing and deleting model versions."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+import ensembles
+from app.blobs import Blob, DamagedBlob
+from app.errors import Conflict, Invalid, NotFound
+from app.jobs.service import refuse_if_in_use
+from app.models.refs import DEFAULT, LATEST, parse_ref
+from app.models.tables import Alias, ModelName, ModelVersion
+from app.storage import Storage
+from ensembles.errors import ModelFileError
+
+
+def resolve(session: Session, ref: str) -> ModelVersion:
+    name, version, alias = parse_ref(ref)
+    versions = sa.select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc()).limit(1)
+    if version is not None:
+        query = versions.filter_by(version=version)
+    elif alias == LATEST:
+        query = versions
+    else:
+        query = versions.join(Alias).filter_by(alias=alias or DEFAULT)
+    if found := session.scalar(query):
+        return found
+    if latest := session.scalar(versions):
+        wanted = f"version {version}" if version else f"alias {alias or DEFAULT!r}"
+        raise NotFound(f"The model {name!r} has no {wanted}. Its latest version is {latest.ref}.")
+    raise NotFound(f"There is no model named {name!r}.")
+
+
+def find_version(storage: Storage, ref: str) -> ModelVersion:
+    with storage.database.read() as session:
+        return resolve(session, ref)
+
+
+def load_version(storage: Storage, version: ModelVersion) -> ensembles.Model:
+    try:
+        return ensembles.load(storage.blobs.read(version.blob_id))
+    except (ModelFileError, DamagedBlob) as error:
+        raise Conflict(f"The stored file of {version.ref} is damaged: {error}") from error
+
+
+def load_model(storage: Storage, ref: str) -> ensembles.Model:
+    return load_version(storage, find_version(storage, ref))
+
+
+def publish(
+    storage: Storage,
+    session: Session,
+    model: ensembles.Model,
+    file: Blob,
+    *,
+    name: str,
+    promote: bool,
+    job_id: str | None = None,
+    dataset_id: str | None = None,
+) -> ModelVersion:
+    """Add the next version. It becomes the default if asked to, or if it is the only one."""
+    storage.database.lock(session, f"model {name}")
+    counter = session.get(ModelName, name) or ModelName(name=name, last_version=0)
+    counter.last_version += 1
+    session.add(counter)
+    is_first = not session.scalar(sa.select(sa.exists().where(ModelVersion.name == name)))
+    metrics = model.report.get("metrics")
+    version = ModelVersion(
+        name=name,
+        version=counter.last_version,
+        blob_id=file.id,
+        job_id=job_id,
+        dataset_id=dataset_id,
+        summary={
+            "algorithm": model.algorithm,
+            "task": model.task,
+            "target": model.target.name,
+            "classes": None if model.classes is None else model.classes.tolist(),
+            "params": model.params,
+            "seed": model.seed,
+            "n_members": len(model.members),
+            "n_nodes": model.n_nodes,
+            "size_bytes": file.size,
+            "sha256": file.sha256,
+            "error": metrics and metrics["error"],
+        },
+        input_schema={
+            "columns": [
+                {"name": column.name, "type": column.type, "levels": column.levels}
+                for column in model.schema.columns
+            ]
+        },
+        metrics=metrics,
+        importances=model.report.get("importances"),
+    )
+    session.add(version)
+    session.flush()
+    if promote or is_first:
+        session.merge(Alias(name=name, alias=DEFAULT, version=version.version))
+    return version
+
+
+def set_alias(storage: Storage, *, name: str, alias: str, version: int) -> None:
+    if alias == LATEST:
+        raise Invalid("`latest` always means the newest version, and cannot be set.", field="alias")
+    with storage.database.write() as session:
+        storage.database.lock(session, f"model {name}")
+        resolve(session, f"{name}:{version}")
+        session.merge(Alias(name=name, alias=alias, version=version))
+
+
+def delete_alias(storage: Storage, *, name: str, alias: str) -> None:
+    with storage.database.write() as session:
+        found = session.get(Alias, (name, alias))
+        if found is None:
+            raise NotFound(f"The model {name!r} has no alias {alias!r}.")
+        session.delete(found)
+
+
+def delete(storage: Storage, ref: str) -> None:
+    """Delete one version, or, given a bare name, every version and alias."""
+    name, number, alias = parse_ref(ref)
+    if alias is not None:
+        raise Invalid("Delete a version as NAME:VERSION, or the whole model as NAME.", field="ref")
+    with storage.database.write() as session:
+        storage.database.lock(session, f"model {name}")
+        if number is None:
+            resolve(session, f"{name}@{LATEST}")
+            session.execute(sa.delete(Alias).filter_by(name=name))
+            versions = list(session.scalars(sa.select(ModelVersion).filter_by(name=name)))
+        else:
+            versions = [resolve(session, ref)]
+            if held := session.scalar(sa.select(Alias.alias).filter_by(name=name, version=number).limit(1)):
+                raise Conflict(f"The alias {held!r} points to {ref}. Move or delete the alias first.")
+        for version in versions:
+            refuse_if_in_use(session, model=version.ref)
+            session.delete(version)
+    for version in versions:
+        storage.blobs.delete(version.blob_id)

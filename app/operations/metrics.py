@@ -1,0 +1,76 @@
+"""Prometheus metrics. Those of jobs come from the database, so every server reports the same."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from http import HTTPMethod
+
+import sqlalchemy as sa
+from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily, SummaryMetricFamily
+
+from app.jobs.service import live_workers
+from app.jobs.tables import ACTIVE, JobRow
+from app.models.cache import ModelCache
+from app.storage import Storage
+
+LATENCY_BUCKETS = (0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self, storage: Storage, models: ModelCache) -> None:
+        self._storage = storage
+        self._models = models
+        self._registry = CollectorRegistry(auto_describe=False)
+        self._requests = Histogram(
+            "treeserve_request_seconds",
+            "Time to answer a request.",
+            ["method", "route", "status"],
+            buckets=LATENCY_BUCKETS,
+            registry=self._registry,
+        )
+        self._series: dict[tuple[str, str, int], Histogram] = {}  # `labels` is slow for the predict path
+        ProcessCollector(registry=self._registry)
+        self._registry.register(self)
+
+    def observe_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        series = self._series.get((method, route, status))
+        if series is None:
+            method = method if method in HTTPMethod.__members__ else "OTHER"
+            series = self._series[method, route, status] = self._requests.labels(method, route, status)
+        series.observe(seconds)
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        loaded = self._models.loaded
+        yield GaugeMetricFamily("treeserve_loaded_models", "Models in this server's memory.", len(loaded))
+        size = sum(each.model.memory_bytes for each in loaded)
+        yield GaugeMetricFamily("treeserve_loaded_model_bytes", "Memory that they take.", size)
+        of_jobs: list[Metric] = []
+        with suppress(sa.exc.OperationalError):
+            of_jobs = list(self._job_metrics())
+        yield GaugeMetricFamily("treeserve_database_up", "1 if the database answered.", bool(of_jobs))
+        yield from of_jobs
+
+    def _job_metrics(self) -> Iterator[Metric]:
+        database = self._storage.database
+        active = (
+            sa.select(JobRow.status, sa.func.count()).where(JobRow.status.in_(ACTIVE)).group_by(JobRow.status)
+        )
+        ran = database.seconds(JobRow.finished_at) - database.seconds(JobRow.started_at)
+        ended = sa.select(JobRow.kind, JobRow.status, sa.func.count(), sa.func.sum(ran))
+        ended = ended.where(JobRow.finished_at.is_not(None)).group_by(JobRow.kind, JobRow.status)
+        with database.read() as session:
+            counts = {status: number for status, number in session.execute(active)}
+            yield GaugeMetricFamily("treeserve_queued_jobs", "Jobs waiting.", counts.get("queued", 0))
+            yield GaugeMetricFamily("treeserve_running_jobs", "Jobs running.", counts.get("running", 0))
+            yield GaugeMetricFamily(
+                "treeserve_workers", "Live workers.", len(live_workers(self._storage, session))
+            )
+            times = SummaryMetricFamily(
+                "treeserve_job_seconds", "Run time of jobs.", labels=["kind", "status"]
+            )
+            for kind, status, number, seconds in session.execute(ended):
+                times.add_metric([kind, status], number, seconds or 0)
+            yield times

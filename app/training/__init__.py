@@ -1,0 +1,1 @@
+"""The training job: its request, its checks and its shards."""

@@ -1,0 +1,33 @@
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+
+import ensembles
+from app.datasets.plan import ColumnChoice
+from app.dependencies import Identifier
+from app.models.refs import Name
+
+Algorithm = Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle", "auto"]
+
+# Documented as the engine's own classes, and checked against the one that `algorithm` names.
+Params = Annotated[
+    dict[str, Any],
+    BeforeValidator(lambda given: given, json_schema_input_type=reduce(or_, ensembles.LEARNERS.values())),
+]
+
+
+class TrainRequest(ColumnChoice):
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"dataset_id": "latest", "target": "species", "model": "penguins"}]},
+    )
+
+    dataset_id: Identifier
+    model: Name | None = Field(None, description="The name to publish under; by default, dataset-target.")
+    algorithm: Algorithm = "random_forest"
+    params: Params = Field(default_factory=dict)
+    seed: StrictInt | None = Field(None, ge=0, lt=2**53, description="Drawn and reported if absent.")
+    folds: StrictInt | None = Field(None, ge=2, le=20, description="Cross-validate, in this many folds.")
+    promote: StrictBool = Field(False, description="Make the new version the default. Needs the admin scope.")

@@ -1,0 +1,39 @@
+"""The process in which jobs run. It stays warm between them; a crash or a kill here costs one job one try."""
+
+import os
+import signal
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from app.logs import configure_logging
+from app.settings import Settings
+from app.worker.process import Parent
+
+# How long a job's data stays in memory, in case another of its tasks comes.
+IDLE_SECONDS = 10
+
+
+def main() -> None:
+    for each in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(each, signal.SIG_IGN)  # the worker decides when this process ends
+    settings = Settings()
+    configure_logging(settings.log_level)
+    requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
+    parent = Parent(on_message=requests.put)
+    os.nice(settings.job_niceness)  # before the engine's threads exist, since they inherit it
+    from app.storage import Storage
+    from app.worker.execution import Executor
+
+    executor = Executor(Storage(settings))
+    parent.send("warm")
+    while True:
+        try:
+            request = requests.get(timeout=IDLE_SECONDS)
+        except Empty:
+            executor.forget()
+        else:
+            parent.send(executor.execute(request["job_id"], request["task"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""A worker: it takes one job or task at a time from the queue, and runs it in its child process."""
+
+import signal
+import threading
+
+from app.logs import configure_logging
+from app.settings import Settings
+from app.worker.process import Parent, Subprocess
+
+
+def work(settings: Settings, *, supervised: bool = False) -> None:
+    """Work until SIGTERM or SIGINT, then finish the job in hand or hand it back."""
+    configure_logging(settings.log_level)
+    stop = threading.Event()
+    child = Subprocess("app.worker.child", settings)
+    # Imported only now, so that the child loads while this process does.
+    from app.migrations import migrate
+    from app.storage import Storage
+    from app.worker.runner import Runner
+    from app.worker.workflow import running, wake
+
+    parent = Parent(on_message=lambda _: wake()) if supervised else None
+    storage = Storage(settings)
+    migrate(storage.database)
+    runner = Runner(storage, child)
+    runner.wait_until_warm()
+    for each in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(each, lambda *_: stop.set())
+    with running(storage, runner):
+        if parent:
+            parent.send("warm")
+        stop.wait()
+
+
+if __name__ == "__main__":
+    work(Settings(), supervised=True)

@@ -1,0 +1,66 @@
+"""The workers that `treeserve serve` starts, restarts and stops."""
+
+import logging
+import subprocess
+import threading
+from typing import Self
+
+from app.settings import Settings
+from app.worker.process import Subprocess
+
+RESTART_SECONDS = 1
+EXIT_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._workers: list[Subprocess] = []
+        self._warmed: set[int] = set()
+        self._stopping = threading.Event()
+
+    def __enter__(self) -> Self:
+        for slot in range(self._settings.workers):
+            self._workers.append(self._start())
+            threading.Thread(target=self._keep_alive, args=[slot], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.drain()
+        for worker in self._workers:
+            try:
+                worker.process.wait(self._settings.drain_seconds + EXIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                worker.kill()
+
+    def are_warm(self) -> bool:
+        """Whether each has been warm once. A later restart does not take the API out of service."""
+        return len(self._warmed) == len(self._workers)
+
+    def wake(self) -> None:
+        """Spare a new job the wait for the workers' next look at the queue."""
+        for slot in tuple(self._warmed):
+            self._workers[slot].send("wake")
+
+    def drain(self) -> None:
+        if not self._stopping.is_set():
+            self._stopping.set()
+            for worker in self._workers:
+                worker.process.terminate()
+
+    def _start(self) -> Subprocess:
+        return Subprocess("app.worker.main", self._settings)
+
+    def _keep_alive(self, slot: int) -> None:
+        while True:
+            worker = self._workers[slot]
+            while worker.messages.get() is not None:
+                self._warmed.add(slot)
+            if self._stopping.wait(RESTART_SECONDS):
+                return
+            logger.warning(
+                "worker died; restarting it", extra={"fields": {"code": worker.process.returncode}}
+            )
+            self._workers[slot] = self._start()
