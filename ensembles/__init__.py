@@ -1,26 +1,51 @@
 """Tree ensembles in NumPy and Numba: a learner trains a model, and a model predicts."""
 
 from ensembles.errors import InputError, ModelFileError
+from ensembles.evaluation.intervals import interval_bounds
+from ensembles.evaluation.report import Importances, Metrics
+from ensembles.explaining.explanation import explain, explanation_method
+from ensembles.explaining.partial_dependence import partial_dependence
 from ensembles.learners import LEARNERS, DecisionJungle, DecisionTree, Learner, RandomForest, RotationForest
 from ensembles.model import Model, load, merge
 from ensembles.schema import Schema, Target, TrainingData
+from ensembles.selection.assessment import evaluate, evaluate_on
+from ensembles.selection.auto import auto_plan
+from ensembles.selection.search import Leaderboard, conclude, search
+from ensembles.selection.space import Search
+from ensembles.selection.trials import Plan, Trial, run_trial
 from ensembles.warming import is_compiled, warm_up
 
 __all__ = [
     "LEARNERS",
     "DecisionJungle",
     "DecisionTree",
+    "Importances",
     "InputError",
+    "Leaderboard",
     "Learner",
+    "Metrics",
     "Model",
     "ModelFileError",
+    "Plan",
     "RandomForest",
     "RotationForest",
     "Schema",
+    "Search",
     "Target",
     "TrainingData",
+    "Trial",
+    "auto_plan",
+    "conclude",
+    "evaluate",
+    "evaluate_on",
+    "explain",
+    "explanation_method",
+    "interval_bounds",
     "is_compiled",
     "load",
     "merge",
+    "partial_dependence",
+    "run_trial",
+    "search",
     "warm_up",
 ]

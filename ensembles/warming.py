@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ensembles.evaluation.permutation import loss_increases
+from ensembles.explaining.explanation import explain
 from ensembles.jit import CACHE_FOLDER
 from ensembles.learners import DecisionJungle, RotationForest
 from ensembles.model import Model, load
@@ -28,7 +29,7 @@ def warm_up(training: bool = True) -> None:
         Leaves(np.ones(2), np.zeros(2), NO_INTS, NO_INTS),
     )
     model = Model(data.schema, data.target, "decision_tree", {}, 0, (stump,), np.zeros((1, 3)))
-    load(model.to_bytes()).predict(table)
+    explain(load(model.to_bytes()), data.matrix, threads=1)
     if not training:
         return
     forest = RotationForest(n_estimators=2)

@@ -1,0 +1,71 @@
+"""How well a class's probability ranks its rows above the others: ROC curves, and scores by threshold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembles.arrays import Flags, Floats
+from ensembles.evaluation.report import Label, Roc, ThresholdScore
+
+THRESHOLDS = np.round(np.r_[0.01, 0.02, np.arange(1, 20) / 20, 0.98, 0.99], 2)
+
+
+class Ranking(NamedTuple):
+    """The weight of rows whose probability is at least each cut. Cuts fall, from above every row to 0."""
+
+    cuts: Floats
+    positives: Floats
+    negatives: Floats
+
+
+def rank(probability: Floats, is_positive: Flags, weights: Floats) -> Ranking:
+    positive_weights = weights * is_positive
+    negative_weights = weights - positive_weights
+    # With many classes most probabilities are 0, and those rows need no sorting.
+    order = np.flatnonzero(probability > 0)
+    order = order[np.argsort(-probability[order])]
+    falling = probability[order]
+    last_of_tie = np.flatnonzero(np.diff(falling, append=0))
+
+    def running_total(values: Floats) -> Floats:
+        return np.concatenate([[0], np.cumsum(values[order])[last_of_tie], [values.sum()]])
+
+    cuts = np.concatenate([[np.inf], falling[last_of_tie], [0]])
+    return Ranking(cuts, running_total(positive_weights), running_total(negative_weights))
+
+
+def roc_curve(ranking: Ranking, label: Label, max_points: int) -> Roc | None:
+    """None unless the rows hold both this class and another. The area comes from the unthinned curve."""
+    if not ranking.positives[-1] or not ranking.negatives[-1]:
+        return None
+    true_rate = ranking.positives / ranking.positives[-1]
+    false_rate = ranking.negatives / ranking.negatives[-1]
+    # Points evenly spaced along the curve, so that its knee is kept.
+    distance = true_rate + false_rate
+    kept = np.unique(np.searchsorted(distance, np.linspace(0, 2, max_points)).clip(max=len(distance) - 1))
+    return Roc(
+        label=label,
+        auc=float(np.trapezoid(true_rate, false_rate)),
+        false_positive_rate=false_rate[kept].round(4).tolist(),
+        true_positive_rate=true_rate[kept].round(4).tolist(),
+    )
+
+
+def precision_and_recall(hits: float, predicted: float, actual: float) -> dict[str, float | None]:
+    return {
+        "precision": hits / predicted if predicted else None,
+        "recall": hits / actual if actual else None,
+        "f1": 2 * hits / (predicted + actual) if predicted + actual else None,
+    }
+
+
+def threshold_scores(ranking: Ranking) -> list[ThresholdScore]:
+    positions = np.searchsorted(-ranking.cuts, -THRESHOLDS, side="right") - 1
+    return [
+        ThresholdScore(
+            threshold=threshold, **precision_and_recall(hits, hits + misses, ranking.positives[-1])
+        )
+        for threshold, hits, misses in zip(
+            THRESHOLDS, ranking.positives[positions], ranking.negatives[positions], strict=True
+        )
+    ]

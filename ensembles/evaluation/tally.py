@@ -1,0 +1,104 @@
+"""Gathers members' votes on held-out rows into answers and an error curve."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ensembles.arrays import Floats, Indices, Offsets
+from ensembles.evaluation.answers import Answers, decide, join, losses, summarise, tracked_classes
+from ensembles.evaluation.out_of_bag import vote
+from ensembles.evaluation.report import CurvePoint
+from ensembles.model import Model
+from ensembles.progress import Progress, portion
+from ensembles.schema import TrainingData
+
+HeldOut = Callable[[int], Indices]
+
+# Where the curve is sampled, as shares of the members: densest early, where it bends.
+CURVE_SHARES = (0.0, 0.02, 0.03, 0.05, 0.08, 0.12, 0.17, 0.25, 0.35, 0.5, 0.65, 0.8, 1.0)
+# Votes are a dense (rows, outputs) table, so a table with many classes is scored in blocks of rows.
+MAX_VOTE_CELLS = 8_000_000
+
+
+def row_weights(data: TrainingData) -> Floats:
+    return np.ones(data.n_rows) if data.weights is None else data.weights
+
+
+def every_row(data: TrainingData) -> HeldOut:
+    rows = np.arange(data.n_rows, dtype=np.uint32)
+    return lambda member: rows
+
+
+class Tally:
+    """Each row of `data` is to be added once: all at once out of bag, or a fold at a time."""
+
+    def __init__(self, data: TrainingData, threads: int | None) -> None:
+        self._data = data
+        self._threads = threads
+        self._n_classes = data.target.n_classes
+        self._tracked = tracked_classes(data.y, self._n_classes)
+        self._parts: list[Answers] = []
+        # At each point of the curve: the members, the weighted loss, the weight scored, the rows scored.
+        self._totals = np.zeros((len(CURVE_SHARES), 4))
+
+    def add(self, model: Model, held_out: HeldOut, progress: Progress) -> None:
+        """Score every row by the members that did not see it."""
+        self.add_part(model, self._data, np.arange(self._data.n_rows), held_out, progress)
+
+    def add_part(
+        self, model: Model, part: TrainingData, rows: Offsets, held_out: HeldOut, progress: Progress
+    ) -> None:
+        """`part` holds `rows` of the data, and `held_out` counts within it."""
+        size = max(1, MAX_VOTE_CELLS // model.n_outputs)
+        if part.n_rows <= size:
+            self._add_block(model, part, rows, held_out, progress)
+            return
+        for start in range(0, part.n_rows, size):
+            stop = min(start + size, part.n_rows)
+            self._add_block(
+                model,
+                part.take(np.arange(start, stop)),
+                rows[start:stop],
+                _within(held_out, start, stop),
+                portion(progress, start / part.n_rows, stop / part.n_rows),
+            )
+
+    def _add_block(
+        self, model: Model, block: TrainingData, rows: Offsets, held_out: HeldOut, progress: Progress
+    ) -> None:
+        stages = np.maximum(1, np.rint(np.multiply(CURVE_SHARES, len(model.members)))).astype(np.int64)
+        weights = row_weights(block)
+        distinct_stages = np.unique(stages).tolist()
+        for n_members, sums, votes in vote(
+            model, block, held_out, threads=self._threads, stages=distinct_stages
+        ):
+            scored_weights = weights * (votes > 0)
+            loss = losses(decide(sums, votes, self._n_classes), block.y, self._n_classes)
+            loss[votes == 0] = 0
+            totals = (loss * scored_weights).sum(), scored_weights.sum(), np.count_nonzero(votes)
+            self._totals[stages == n_members, 1:] += totals
+            progress(n_members / len(model.members))
+        # Folds of a search may have different winners, and so different numbers of members.
+        self._totals[:, 0] = np.maximum(self._totals[:, 0], stages)
+        scored = np.flatnonzero(votes)
+        outputs = sums[scored] / votes[scored, None]
+        self._parts.append(summarise(rows[scored], outputs, block.y[scored], self._n_classes, self._tracked))
+
+    def answers(self) -> Answers:
+        return join(self._parts)
+
+    def curve(self) -> list[CurvePoint]:
+        points = {
+            n_members: CurvePoint(n_members=n_members, error=loss / weight, coverage=rows / self._data.n_rows)
+            for n_members, loss, weight, rows in self._totals.tolist()
+            if rows
+        }
+        return list(points.values())
+
+
+def _within(held_out: HeldOut, start: int, stop: int) -> HeldOut:
+    def rows_of(member: int) -> Indices:
+        rows = held_out(member)
+        return rows[(rows >= start) & (rows < stop)] - np.uint32(start)
+
+    return rows_of

@@ -1,0 +1,1 @@
+"""Why a model answers as it does: Shapley values and partial dependence."""

@@ -1,0 +1,179 @@
+"""Splits predictions into one contribution for each uploaded column."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ensembles.arrays import Floats, Ints, Offsets
+from ensembles.errors import InputError
+from ensembles.explaining.sampled import draw_steps, sampled_shapley
+from ensembles.explaining.tree_shap import tree_shap
+from ensembles.model import Model
+from ensembles.model.member import Leaves, Member
+from ensembles.parallel import map_in_order
+from ensembles.progress import Progress, portion
+
+Method = Literal["tree_shap", "sampled_shapley"]
+DEFAULT_SAMPLES = 128
+# Each step of TreeSHAP's progress covers this many rows of one member.
+BLOCK_ROWS = 64
+
+
+class Explanation(NamedTuple):
+    """A row's base value and contributions add up to its value: the prediction, or a class's probability."""
+
+    method: Method
+    values: Floats
+    base_values: Floats
+    contributions: Floats
+    """(rows, columns), in the order of `model.schema.names`."""
+    classes: Offsets
+    """The index of the class that each row explains; 0 for regression."""
+
+
+def explanation_method(model: Model) -> Method:
+    is_exact = model.algorithm not in ("rotation_forest", "decision_jungle") and all(
+        map(_is_plain_tree, model.members)
+    )
+    return "tree_shap" if is_exact else "sampled_shapley"
+
+
+def explain(
+    model: Model,
+    matrix: Floats,
+    *,
+    label: Any = None,
+    background: Floats | None = None,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Explanation:
+    """Explain encoded rows; for a classifier, the probability of `label` or else of the likeliest class.
+
+    `background`, encoded rows that stand for a column being unknown, is needed only by the sampled method.
+    """
+    answers = answer_table(model, matrix, threads)
+    classes = answers.argmax(axis=1) if label is None else np.full(len(matrix), class_index(model, label))
+    method = explanation_method(model)
+    if method == "tree_shap":
+        base_values, contributions = _exact(model, matrix, classes, threads, portion(progress))
+    elif background is None or not len(background):
+        raise InputError(
+            "This model is explained against background rows, and there are none.", field="background"
+        )
+    else:
+        base_values, contributions = _sampled(
+            model, matrix, classes, background, samples, seed, threads, portion(progress)
+        )
+    return Explanation(method, answers[np.arange(len(matrix)), classes], base_values, contributions, classes)
+
+
+def answer_table(model: Model, matrix: Floats, threads: int | None) -> Floats:
+    """Every class's probability, or the predicted value as the only column."""
+    outputs = model.outputs(matrix, threads=threads)
+    return outputs if model.classes is None else model.probabilities(outputs)
+
+
+def class_index(model: Model, label: Any) -> int:
+    if model.classes is None:
+        raise InputError("A regression model has no labels.", field="label")
+    index = model.target.encode([label])[0]
+    if not index >= 0:
+        raise InputError(f"{label!r} is not one of the model's classes.", field="label")
+    return int(index)
+
+
+def _is_plain_tree(member: Member) -> bool:
+    """Whether no child is shared and every split tests a single column."""
+    children = member.splits.children
+    references = np.bincount(children.ravel() + len(member.leaves.weight), minlength=1)
+    return bool(references.max() <= 1 and (np.diff(member.projection.start) == 1).all())
+
+
+def _leaf_values(leaves: Leaves, output: int) -> Floats:
+    if not len(leaves.start):
+        return leaves.value
+    entries = np.flatnonzero(leaves.label == output)
+    values = np.zeros(len(leaves.weight))
+    values[np.searchsorted(leaves.start, entries, side="right") - 1] = leaves.value[entries]
+    return values
+
+
+def _exact(
+    model: Model, matrix: Floats, classes: Offsets, threads: int | None, progress: Progress
+) -> tuple[Floats, Floats]:
+    # A model of two classes has one output, the second's probability; the first's is its mirror image.
+    outputs = classes if model.n_outputs > 1 else np.zeros_like(classes)
+    tasks = [
+        (rows, member)
+        for output in np.unique(outputs)
+        for same_output in [np.flatnonzero(outputs == output)]
+        for rows in np.split(same_output, range(BLOCK_ROWS, len(same_output), BLOCK_ROWS))
+        for member in model.members
+    ]
+
+    def explain_member(task: tuple[Offsets, Member]) -> tuple[float, Ints, Floats]:
+        rows, member = task
+        return tree_shap(member, model.schema, matrix[rows], _leaf_values(member.leaves, outputs[rows[0]]))
+
+    base_values, contributions = np.zeros(len(matrix)), np.zeros((len(matrix), len(model.schema.names)))
+    for done, (mean, columns, values) in enumerate(map_in_order(explain_member, tasks, threads)):
+        rows = tasks[done][0]
+        base_values[rows] += mean
+        contributions[np.ix_(rows, columns)] += values
+        progress((done + 1) / len(tasks))
+    base_values /= len(model.members)
+    contributions /= len(model.members)
+    if model.classes is not None and model.n_outputs == 1:
+        first = classes == 0
+        base_values[first], contributions[first] = 1 - base_values[first], 0 - contributions[first]
+    return base_values, contributions
+
+
+def _sampled(
+    model: Model,
+    matrix: Floats,
+    classes: Offsets,
+    background: Floats,
+    samples: int,
+    seed: int,
+    threads: int | None,
+    progress: Progress,
+) -> tuple[Floats, Floats]:
+    # Every row gets the same walks, so that its values do not depend on the batch around it.
+    random = np.random.default_rng(seed)
+    background = background[random.permutation(len(background))[: (samples + 1) // 2]]
+    columns = _used_columns(model)
+    steps = draw_steps(samples, len(columns), random)
+    # An unused column shares the slot of a neighbour, where it changes nothing.
+    slots = np.searchsorted(columns, model.schema.feature_columns).clip(max=len(columns) - 1).astype(np.int32)
+
+    base_values, contributions = np.zeros(len(matrix)), np.zeros((len(matrix), len(model.schema.names)))
+    for index, row in enumerate(matrix):
+
+        def output(points: Floats, explained: int = classes[index]) -> Floats:
+            return answer_table(model, points, threads)[:, explained]
+
+        base_values[index], contributions[index, columns] = sampled_shapley(
+            output,
+            row,
+            background,
+            steps,
+            slots,
+            cells_per_row=len(row) + model.n_outputs,
+            progress=portion(progress, index / len(matrix), (index + 1) / len(matrix)),
+        )
+    return base_values, contributions
+
+
+def _used_columns(model: Model) -> Offsets:
+    """The columns that some split depends on; or the first, for a model with no splits."""
+    n_features = len(model.schema.feature_columns)
+    is_used = np.zeros(n_features, np.bool_)
+    for splits, _, projection in model.members:
+        is_tested = np.bincount(splits.feature, minlength=n_features + projection.n_outputs) > 0
+        is_used |= is_tested[:n_features]
+        is_used[projection.feature[np.repeat(is_tested[n_features:], np.diff(projection.start))]] = True
+    is_used[0] |= not is_used.any()
+    return np.unique(model.schema.feature_columns[is_used]).astype(np.int64)

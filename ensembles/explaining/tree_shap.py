@@ -1,0 +1,200 @@
+"""Exact Shapley values for trees (path-dependent TreeSHAP), in time linear in the number of nodes.
+
+Along the path to a leaf, let `share` be the share of training weight that a column's splits let through,
+and `agrees` be 1 if the row obeys them all, else 0. Lundberg's sum over coalitions equals the integral
+
+    leaf value * (agrees_i - share_i) * product over the other columns of (share + t * (agrees - share))
+
+over t from 0 to 1. That is a polynomial, so a few Gauss-Legendre points give it exactly. One walk of
+the tree carries the product down and sums the leaves back up, for all columns at once. It runs on
+lanes, each one pair of a row and a point t, with no branch on a lane, so that its loops vectorise.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembles.arrays import Floats, Ints
+from ensembles.jit import inline, kernel
+from ensembles.model.member import Member, Projection, Splits
+from ensembles.model.projection import project
+from ensembles.schema import Schema
+
+# Enough lanes to hide the cost of the walk, and few enough for a path's levels to stay in cache.
+MAX_LANES = 128
+
+
+class _Tree(NamedTuple):
+    """A tree whose features, and their columns, are renumbered to those that it uses."""
+
+    splits: Splits
+    column: Ints
+    split_weight: Floats
+    leaf_weight: Floats
+    leaf_value: Floats
+
+
+class _Lanes(NamedTuple):
+    t: Floats
+    values: Floats  # (features, lanes)
+    integrand: Floats  # (columns, lanes): the result
+
+
+class _Path(NamedTuple):
+    """One level for each node from the root down to the current one; the last four also by lane.
+
+    `share` and `agrees` belong to the column of the edge into the level. At the root both are 1, so
+    level 0 also stands for a column that the path has not tested.
+    """
+
+    latest_level: Ints  # By column.
+    node: Ints
+    next_side: Ints
+    earlier_level: Ints
+    share: Floats
+    agrees: Floats
+    product: Floats
+    credit: Floats
+    leaf_sum: Floats
+
+
+def tree_shap(
+    member: Member, schema: Schema, matrix: Floats, leaf_value: Floats
+) -> tuple[float, Ints, Floats]:
+    """The tree's mean output, the columns that it uses, and their (rows, columns) contributions."""
+    mean = float(np.average(leaf_value, weights=member.leaves.weight))
+    splits = member.splits
+    if not len(splits.feature):
+        return mean, splits.feature, matrix[:, :0]
+    features = np.concatenate([matrix.T, np.empty((member.projection.n_outputs, len(matrix)))]).copy(
+        order="C"
+    )
+    _add_projection(Projection._make(map(np.copy, member.projection)), schema.feature_levels, features)
+    columns = np.concatenate([schema.feature_columns, schema.feature_columns[member.projection.feature]])
+    is_used = np.bincount(splits.feature, minlength=len(columns)) > 0
+    used_columns, column = np.unique(columns[is_used], return_inverse=True)
+    tree = _Tree(
+        # Copies, since read-only arrays would compile the kernels a second time.
+        Splits(
+            (np.cumsum(is_used, dtype=np.int32) - 1)[splits.feature],
+            splits.threshold.copy(),
+            splits.blank_right.copy(),
+            splits.children.copy(),
+        ),
+        column.astype(np.int32),
+        np.empty(len(splits.feature)),
+        member.leaves.weight.copy(),
+        leaf_value - mean,
+    )
+    height = _weigh_splits(tree, np.empty(len(splits.feature), np.int32))
+    points, point_weights = _quadrature((min(height, len(used_columns)) + 1) // 2)
+
+    contributions = np.empty((len(matrix), len(used_columns)))
+    step = max(1, MAX_LANES // len(points))
+    for start in range(0, len(matrix), step):
+        block = features[is_used, start : start + step]
+        n_rows = block.shape[1]
+        shape = (len(used_columns), len(points) * n_rows)
+        t, values = np.repeat(points, n_rows), np.ascontiguousarray(np.tile(block, len(points)))
+        lanes = _Lanes(t, values, np.zeros(shape))
+        path = _start_path(len(used_columns), height + 1, np.repeat(point_weights, n_rows))
+        _walk(tree, lanes, path)
+        # Added in a fixed order, so that a row's values do not depend on the batch around it.
+        by_point = lanes.integrand.reshape(shape[0], len(points), n_rows)
+        contributions[start : start + step] = by_point.cumsum(axis=1)[:, -1].T
+    return mean, used_columns, contributions
+
+
+def _start_path(n_columns: int, n_levels: int, lane_weights: Floats) -> _Path:
+    node, next_side, earlier_level = np.zeros((3, n_levels), np.int32)
+    agrees, product, credit, leaf_sum = np.zeros((4, n_levels, len(lane_weights)))
+    agrees[0], product[0] = 1, lane_weights
+    latest_level, share = np.zeros(n_columns, np.int32), np.ones(n_levels)
+    return _Path(latest_level, node, next_side, earlier_level, share, agrees, product, credit, leaf_sum)
+
+
+@cache
+def _quadrature(n_points: int) -> tuple[Floats, Floats]:
+    """Points and weights on (0, 1), exact for polynomials of degree below 2 * n_points."""
+    points, weights = np.polynomial.legendre.leggauss(n_points)
+    return (points + 1) / 2, weights / 2
+
+
+@kernel
+def _add_projection(projection: Projection, levels: Ints, features: Floats) -> None:
+    for output in range(len(projection.start) - 1):
+        project(projection, output, levels, features, 0, features[len(levels) + output])
+
+
+@inline
+def _weight(tree: _Tree, node: int) -> float:
+    return float(tree.leaf_weight[~node] if node < 0 else tree.split_weight[node])
+
+
+@kernel
+def _weigh_splits(tree: _Tree, heights: Ints) -> int:
+    """Fill in the training weight under each split, and return the most splits on any path."""
+    for split in range(len(heights) - 1, -1, -1):
+        left, right = tree.splits.children[split, 0], tree.splits.children[split, 1]
+        tree.split_weight[split] = _weight(tree, left) + _weight(tree, right)
+        heights[split] = 1 + max(heights[left] if left >= 0 else 0, heights[right] if right >= 0 else 0)
+    return int(heights[0])
+
+
+@kernel
+def _walk(tree: _Tree, lanes: _Lanes, path: _Path) -> None:
+    level = 0
+    while level > 0 or path.next_side[0] < 2:
+        if path.node[level] >= 0 and path.next_side[level] < 2:
+            _descend(tree, lanes, path, level)
+            level += 1
+        else:
+            _ascend(tree, lanes, path, level)
+            level -= 1
+
+
+@inline
+def _descend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
+    """Take the split's next edge, replacing its column's factor in the product."""
+    split, side, below = path.node[level], path.next_side[level], level + 1
+    child, feature = tree.splits.children[split, side], tree.splits.feature[split]
+    column = tree.column[feature]
+    path.next_side[level] += 1
+    path.node[below], path.next_side[below] = child, 0
+
+    earlier = path.latest_level[column]
+    path.earlier_level[below], path.latest_level[column] = earlier, below
+    earlier_share, earlier_agrees = path.share[earlier], path.agrees[earlier]
+    share = earlier_share * _weight(tree, child) / tree.split_weight[split]
+    path.share[below] = share
+
+    threshold, blank_right = tree.splits.threshold[split], tree.splits.blank_right[split]
+    values, agrees = lanes.values[feature], path.agrees[below]
+    above, product, credit = path.product[level], path.product[below], path.credit[below]
+    for lane in range(len(values)):
+        t, value, agreed = lanes.t[lane], values[lane], earlier_agrees[lane]
+        goes_right = (value > threshold) | (np.isnan(value) & blank_right)
+        obeys = agreed * (goes_right == (side == 1))
+        earlier_factor = earlier_share + t * (agreed - earlier_share)
+        factor = share + t * (obeys - share)
+        inverse = 1 / (factor * earlier_factor)
+        product[lane] = above[lane] * (factor * factor * inverse)
+        agrees[lane] = obeys
+        # (agrees - share) / factor, less the same for the column's earlier edge, which spans these leaves.
+        credit[lane] = (obeys * earlier_share - agreed * share) * inverse
+
+
+@inline
+def _ascend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
+    """Credit the edge's column with the leaves under the edge, and hand them up."""
+    node = path.node[level]
+    column = tree.column[tree.splits.feature[path.node[level - 1]]]
+    path.latest_level[column] = path.earlier_level[level]
+    scale, under = (tree.leaf_value[~node], path.product[level]) if node < 0 else (1.0, path.leaf_sum[level])
+    integrand, credit, above = lanes.integrand[column], path.credit[level], path.leaf_sum[level - 1]
+    is_second_side = path.next_side[level - 1] == 2
+    for lane in range(len(under)):
+        leaf_sum = scale * under[lane]
+        integrand[lane] += credit[lane] * leaf_sum
+        above[lane] = leaf_sum + (above[lane] if is_second_side else 0.0)

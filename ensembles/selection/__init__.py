@@ -1,0 +1,1 @@
+"""Judging and choosing learners: a model's report, parameter search and `auto`."""

@@ -1,0 +1,162 @@
+"""Runs a plan's trials, trains the winner, and estimates its error without the luck that made it win."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import JsonValue
+
+from ensembles.errors import InputError
+from ensembles.evaluation.estimates import cross_validate
+from ensembles.evaluation.folds import assign_folds
+from ensembles.evaluation.report import Section
+from ensembles.learners import Learner
+from ensembles.model import Model, merge
+from ensembles.progress import Progress, portion
+from ensembles.schema import TrainingData
+from ensembles.selection.assessment import attach_report
+from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trial
+
+
+class Standing(Section):
+    rank: int
+    algorithm: str
+    params: dict[str, JsonValue]
+    score: float
+    """The mean over folds. The best scores hold some luck; the model's own metrics do not."""
+    std: float
+    """The spread across folds."""
+    train_seconds: float
+    """For one fold's model, as is `size_bytes`."""
+    size_bytes: int
+    predict_microseconds: float
+    """For each row of a batch."""
+    chosen: bool
+
+
+class Leaderboard(Section):
+    metric: Metric
+    folds: int
+    n_planned: int
+    """More than the trials listed if the time budget ran out."""
+    trials: list[Standing]
+
+
+def search(
+    plan: Plan, data: TrainingData, *, seed: int, threads: int | None = None, progress: Progress | None = None
+) -> Model:
+    """Every trial in this process, then `conclude`."""
+    classes = None if data.target.classes is None else data.target.classes.tolist()
+    plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
+    started_at, share = time.time(), trials_share(plan)
+    width = share / len(plan.learners)
+    trials = []
+    for index in range(len(plan.learners)):
+        step = portion(progress, index * width, (index + 1) * width)
+        trials.append(
+            run_trial(plan, index, data, seed=seed, started_at=started_at, threads=threads, progress=step)
+        )
+    finished = [trial for trial in trials if trial]
+    return conclude(plan, finished, data, seed=seed, threads=threads, progress=portion(progress, share, 1))
+
+
+def trials_share(plan: Plan) -> float:
+    """Roughly how much of a search's work lies in its trials."""
+    return len(plan.learners) / (len(plan.learners) + 1.5 * plan.n_averaged)
+
+
+def conclude(
+    plan: Plan,
+    trials: Sequence[Trial],
+    data: TrainingData,
+    *,
+    seed: int,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """The winner, trained on all rows, with its report and the leaderboard.
+
+    The winner's own score is the best of many noisy ones. So the report judges the act of choosing
+    instead: each fold is scored by the trial that won on the other folds.
+    """
+    fold_of_row = assign_folds(data, plan.folds, seed)
+
+    def train(fold: int | None, rows: TrainingData, progress: Progress) -> Model:
+        best = _best_first(plan, trials, ignored_fold=fold)[: plan.n_averaged]
+        return _grow_average([plan.learners[trial.index] for trial in best], rows, seed, threads, progress)
+
+    leaderboard = _leaderboard(plan, trials)
+    estimate, increases = cross_validate(
+        train, data, fold_of_row, threads=threads, progress=portion(progress, 0, 0.8)
+    )
+    choice = f" Each fold is scored by the choice that the other folds make among {len(trials)} trials."
+    estimate = estimate._replace(description=estimate.description + choice)
+    model = attach_report(train(None, data, portion(progress, 0.8, 1)), data, estimate, increases, threads)
+    return replace(model, report={**model.report, "leaderboard": leaderboard.model_dump(mode="json")})
+
+
+def _scores(trial: Trial, ignored_fold: int | None = None) -> list[float]:
+    return [
+        score for fold, score in enumerate(trial.fold_scores) if score is not None and fold != ignored_fold
+    ]
+
+
+def _best_first(plan: Plan, trials: Sequence[Trial], ignored_fold: int | None = None) -> list[Trial]:
+    """Ties go to the smaller model. Timings never decide, so one seed gives one winner."""
+    sign = -1 if plan.metric in HIGHER_IS_BETTER else 1
+    return sorted(
+        trials, key=lambda trial: (sign * sum(_scores(trial, ignored_fold)), trial.size_bytes, trial.index)
+    )
+
+
+def _leaderboard(plan: Plan, trials: Sequence[Trial]) -> Leaderboard:
+    if not _scores(trials[0]):
+        raise InputError(
+            f"No fold has enough distinct targets to compute {plan.metric}.", field="search.metric"
+        )
+    standings = [
+        Standing(
+            rank=rank,
+            algorithm=plan.learners[trial.index].algorithm,
+            params=plan.learners[trial.index].model_dump(mode="json"),
+            score=float(np.mean(_scores(trial))),
+            std=float(np.std(_scores(trial))),
+            chosen=rank <= plan.n_averaged,
+            **trial.model_dump(exclude={"index", "fold_scores"}),
+        )
+        for rank, trial in enumerate(_best_first(plan, trials), start=1)
+    ]
+    return Leaderboard(
+        metric=plan.metric, folds=len(trials[0].fold_scores), n_planned=len(plan.learners), trials=standings
+    )
+
+
+def _grow_average(
+    learners: Sequence[Learner], data: TrainingData, seed: int, threads: int | None, progress: Progress
+) -> Model:
+    width = 1 / len(learners)
+    models = [
+        # Seeds differ, or similar learners would draw the same rows and add little to each other.
+        learner.grow(
+            data,
+            seed=seed ^ index,
+            threads=threads,
+            progress=portion(progress, index * width, (index + 1) * width),
+        )
+        for index, learner in enumerate(learners)
+    ]
+    if len(models) == 1:
+        return models[0]
+    merged = merge(models)
+    # Members take turns, so that the first few are a small copy of the whole, as the error curve assumes.
+    turns = itertools.chain.from_iterable(np.linspace(0, 1, len(model.members)) for model in models)
+    order = np.argsort(list(turns), kind="stable")
+    return replace(
+        merged,
+        algorithm="auto",
+        params={"averaged": [{"algorithm": model.algorithm, "params": model.params} for model in models]},
+        members=tuple(merged.members[index] for index in order),
+        impurity=merged.impurity[order],
+    )
