@@ -17,7 +17,9 @@ from starlette.types import ASGIApp
 
 import ensembles
 from app.auth.service import Keyring
+from app.console.router import router as console
 from app.errors import ServiceError
+from app.exports.router import router as exports
 from app.gate import PUBLIC_PATH, Gate
 from app.jobs.queue import JobQueue
 from app.jobs.router import router as jobs
@@ -25,7 +27,12 @@ from app.models.cache import ModelCache
 from app.models.router import router as models
 from app.operations.metrics import Metrics
 from app.operations.router import router as operations
+from app.predictions.fast_path import PredictFastPath
+from app.predictions.router import router as predictions
 from app.problems import ErrorForm, document_problems, explain_request_error, problem_response
+from app.protocols.errors import protocol_error
+from app.protocols.mlflow import router as mlflow
+from app.protocols.open_inference import router as open_inference
 from app.storage import Storage
 from app.worker.supervisor import Supervisor
 from ensembles.errors import InputError, ModelFileError
@@ -33,9 +40,14 @@ from ensembles.errors import InputError, ModelFileError
 ROUTERS = [
     jobs,
     models,
+    predictions,
+    exports,
+    open_inference,
+    mlflow,
     operations,
+    console,
 ]
-ERROR_FORMS: list[ErrorForm] = []
+ERROR_FORMS: list[ErrorForm] = [protocol_error]
 
 # How often a server looks for keys and aliases that another process has changed.
 FOLLOW_SECONDS = 0.5
@@ -71,7 +83,7 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     state.warm = state.stopping = False
     state.is_ready = lambda: state.warm and workers.are_warm() and not state.stopping
     return api, Gate(
-        api,
+        PredictFastPath(api, state.models, storage.settings),
         settings=storage.settings,
         keyring=state.keyring,
         metrics=state.metrics,

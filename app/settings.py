@@ -40,7 +40,11 @@ class Settings(BaseSettings):
 
     # Limits on input
     max_upload_bytes: PositiveInt = 4 * GIB
+    max_explain_cells: PositiveInt = 1_000_000
+    explain_seconds: PositiveFloat = 120
     max_request_bytes: PositiveInt = 256 * MIB
+    max_request_rows: PositiveInt = 1_000_000
+    max_request_values: PositiveInt = 30_000_000
     max_rows: PositiveInt = 100_000_000
     max_columns: PositiveInt = 50_000
     max_cells: PositiveInt = 1_000_000_000

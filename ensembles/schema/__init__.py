@@ -1,13 +1,14 @@
 """The one path from values to a feature matrix, at training and at prediction."""
 
+from ensembles.schema.cells import is_instant, is_text, to_floats
 from ensembles.schema.column import Column, ColumnType
-from ensembles.schema.dates import parse_dates, to_timestamps
-from ensembles.schema.findings import Findings
+from ensembles.schema.dates import parse_dates, to_seconds, to_timestamps, varying_parts
+from ensembles.schema.findings import Findings, listing, quoted
 from ensembles.schema.levels import level_text, parse_levels
-from ensembles.schema.names import name_key
+from ensembles.schema.names import match_names, name_key
 from ensembles.schema.numbers import parse_numbers
 from ensembles.schema.schema import Encoded, Schema
-from ensembles.schema.spelling import MISSING_MARKERS, Parsed, Spelling
+from ensembles.schema.spelling import MISSING_MARKERS, DecimalMark, Parsed, Spelling
 from ensembles.schema.target import Target, Task, infer_task
 from ensembles.schema.training_data import TrainingData
 
@@ -15,6 +16,7 @@ __all__ = [
     "MISSING_MARKERS",
     "Column",
     "ColumnType",
+    "DecimalMark",
     "Encoded",
     "Findings",
     "Parsed",
@@ -24,10 +26,18 @@ __all__ = [
     "Task",
     "TrainingData",
     "infer_task",
+    "is_instant",
+    "is_text",
     "level_text",
+    "listing",
+    "match_names",
     "name_key",
     "parse_dates",
     "parse_levels",
     "parse_numbers",
+    "quoted",
+    "to_floats",
+    "to_seconds",
     "to_timestamps",
+    "varying_parts",
 ]

@@ -145,8 +145,11 @@ class Schema:
             if table.dtype.kind in "biuf" and table.shape[1:] == (self._n_features,):
                 return self._finish(table.astype(np.float64, copy=False), findings)
         elif type(table) is list and (not table or isinstance(table[0], dict)):
-            return self._encode_values(len(table), self._record_values(table, findings), findings)
+            return self.encode_records(table, findings)
         return self._encode_source(source_of(table), findings)
+
+    def encode_records(self, records: list[dict[str, Any]], findings: Findings) -> Encoded:
+        return self._encode_values(len(records), self._record_values(records, findings), findings)
 
     def encode_rows(
         self, names: Sequence[str], rows: Sequence[Sequence[Any]], findings: Findings | None = None
@@ -154,8 +157,8 @@ class Schema:
         """Rows of values under one list of names."""
         findings = findings or Findings()
         for row, values in enumerate(rows, findings.n_rows):
-            if len(values) != len(names):
-                raise InputError(f"Row {row} has {len(values)} values for {len(names)} columns.", row=row)
+            if not isinstance(values, list | tuple) or len(values) != len(names):
+                raise InputError(f"Row {row} is not a list of {len(names)} values, one a column.", row=row)
         in_order = rows if tuple(names) == self.names else map(_getter(self._match(names, findings)), rows)
         return self._encode_values(len(rows), in_order, findings)
 

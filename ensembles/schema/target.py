@@ -90,6 +90,11 @@ class Target:
     task: Task
     classes: NDArray[Any] | None
 
+    @property
+    def n_classes(self) -> int:
+        """0 for regression."""
+        return 0 if self.classes is None else len(self.classes)
+
     @staticmethod
     def learn(y: Any, task: Task | None = None, name: str | None = None) -> "Target":
         name = name or target_name(y)

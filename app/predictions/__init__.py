@@ -1,0 +1,1 @@
+"""Predictions from a loaded model. Nothing here touches the database."""

@@ -1,0 +1,113 @@
+"""A result as JSON, CSV or Arrow, whichever the caller accepts."""
+
+import io
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import orjson
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from app.errors import NotAcceptable
+from app.predictions.csv_writer import as_text, write_csv
+from app.predictions.results import Result, result_table
+
+JSON = "application/json"
+CSV = "text/csv"
+ARROW_STREAM = "application/vnd.apache.arrow.stream"
+ARROW_FILE = "application/vnd.apache.arrow.file"
+
+_MEDIA_TYPES = (JSON, CSV, ARROW_STREAM, ARROW_FILE)
+# Proxies commonly refuse a reply whose headers pass 4 KB.
+_WARNINGS_HEADER_BYTES = 3000
+
+
+class Reply(NamedTuple):
+    body: bytes
+    headers: list[tuple[bytes, bytes]]
+
+
+@lru_cache(maxsize=64)
+def negotiate(accept: str) -> str:
+    """The media type that an Accept header likes best. A named type outranks a wildcard."""
+    qualities: dict[str, float] = {}
+    for entry in (accept or "*/*").lower().replace(" ", "").split(","):
+        name, _, parameters = entry.partition(";")
+        try:
+            qualities[name] = float(f";{parameters};q=1".split(";q=")[1].partition(";")[0])
+        except ValueError:
+            continue
+
+    def rank(media_type: str) -> tuple[float, bool]:
+        ranges = (media_type, f"{media_type.partition('/')[0]}/*", "*/*")
+        return next((qualities[each] for each in ranges if each in qualities), 0), media_type in qualities
+
+    best = max(_MEDIA_TYPES, key=rank)
+    if not rank(best)[0] > 0:
+        raise NotAcceptable(f"Predictions come as {', '.join(_MEDIA_TYPES)}. Accept one.", field="Accept")
+    return best
+
+
+def to_json(document: Any) -> bytes:
+    return orjson.dumps(document, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _plain(array: NDArray[Any]) -> Any:
+    """For the arrays that orjson does not write itself: of text, or strided."""
+    return array.tolist() if array.dtype == object else np.ascontiguousarray(array)
+
+
+def render(media_type: str, ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str]) -> Reply:
+    headers = [(b"content-type", b"text/csv; charset=utf-8" if media_type == CSV else media_type.encode())]
+    if media_type == JSON:
+        return Reply(_json(ref, result, ids, warnings), headers)
+    table = result_table(result, {name: _arrow_ids(values) for name, values in ids.items()})
+    sink = io.BytesIO()
+    if media_type == CSV:
+        write_csv(table, sink)
+    else:
+        table = table.replace_schema_metadata({"model": ref, "warnings": json.dumps(warnings)})
+        new_writer = pa.ipc.new_stream if media_type == ARROW_STREAM else pa.ipc.new_file
+        with new_writer(sink, table.schema) as writer:
+            writer.write_table(table.unify_dictionaries())
+    headers += [(b"treeserve-model", ref.encode()), (b"treeserve-warnings", warnings_header(warnings))]
+    return Reply(sink.getvalue(), headers)
+
+
+def _json(ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str]) -> bytes:
+    document: dict[str, Any] = {"model": ref, "predictions": result.predictions}
+    if result.classes is not None:
+        document["classes"], document["probabilities"] = result.classes, result.probabilities
+    if result.lower is not None:
+        document["lower"], document["upper"] = result.lower, result.upper
+    if ids:
+        lists = {
+            name: values if isinstance(values, list) else values.to_pylist() for name, values in ids.items()
+        }
+        # msgspec also writes whole numbers of any size, decimals and bytes.
+        document["ids"] = orjson.Fragment(msgspec.json.encode(lists, enc_hook=str))
+    document["warnings"] = warnings
+    return to_json(document)
+
+
+def _arrow_ids(values: Any) -> pa.Array | pa.ChunkedArray:
+    if not isinstance(values, list):
+        return values
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        return as_text(values)
+
+
+def warnings_header(warnings: list[str]) -> bytes:
+    """The warnings as a JSON list in ASCII, each cut short if together they are too long for a header."""
+    longest = _WARNINGS_HEADER_BYTES
+    while True:
+        header = json.dumps([text if len(text) <= longest else f"{text[:longest]}..." for text in warnings])
+        if len(header) <= _WARNINGS_HEADER_BYTES or not longest:
+            return header.encode()
+        longest //= 2

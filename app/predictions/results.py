@@ -1,0 +1,61 @@
+"""From a matrix to predictions, and predictions as a table."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from app.errors import Invalid
+from ensembles import Model, interval_bounds
+from ensembles.arrays import Floats
+
+
+class Result(NamedTuple):
+    predictions: NDArray[Any]
+    classes: NDArray[Any] | None = None
+    probabilities: Floats | None = None
+    lower: Floats | None = None
+    upper: Floats | None = None
+
+
+def predict(
+    model: Model,
+    matrix: Floats,
+    *,
+    threshold: float | None = None,
+    interval: float | None = None,
+    threads: int | None = None,
+) -> Result:
+    classes = model.classes
+    if threshold is not None and (classes is None or len(classes) != 2):
+        raise Invalid("threshold applies only to a model with two classes.", field="threshold")
+    outputs = model.outputs(matrix, threads)
+    bounds = (None, None) if interval is None else interval_bounds(model, matrix, outputs[:, 0], interval)
+    if classes is None:
+        return Result(outputs[:, 0], None, None, *bounds)
+    probabilities = model.probabilities(outputs)
+    chosen = probabilities.argmax(1) if threshold is None else (outputs[:, 0] >= threshold).astype(np.intp)
+    return Result(classes[chosen], classes, probabilities)
+
+
+def refuse_warnings(warnings: Sequence[str]) -> None:
+    if warnings:
+        raise Invalid(f"Refused because strict is set. {' '.join(warnings)}", field="strict")
+
+
+def result_table(result: Result, ids: Mapping[str, pa.Array | pa.ChunkedArray]) -> pa.Table:
+    """The ids, `prediction`, and then `probability_<class>` for each class, or `lower` and `upper`."""
+    labels = result.predictions
+    columns = {"prediction": pa.array(labels, pa.string() if labels.dtype == object else None)}
+    if result.classes is not None and result.probabilities is not None:
+        for label, shares in zip(result.classes.tolist(), result.probabilities.T, strict=True):
+            columns[f"probability_{label}"] = pa.array(shares)
+    if result.lower is not None:
+        columns |= {"lower": pa.array(result.lower), "upper": pa.array(result.upper)}
+    if taken := [name for name in ids if name in columns]:
+        raise Invalid(
+            f"{taken[0]!r} is also the name of a result column. Rename it to keep it.", field="keep"
+        )
+    return pa.table({**ids, **columns})

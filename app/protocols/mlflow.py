@@ -1,0 +1,117 @@
+"""MLflow's scoring protocol, with /models/{ref} as the base URL."""
+
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from app.dependencies import StorageDep
+from app.errors import Invalid
+from app.models.dependencies import LoadedModelDep
+from app.predictions.inputs import Batch, read_batch, row_width
+from app.predictions.json_rows import check_size, decode, encode_json_rows
+from app.predictions.options import PredictOptions, PredictQuery, validated
+from app.predictions.replies import CSV, JSON, to_json, warnings_header
+from app.predictions.schemas import PENGUIN, Cell, Label
+from app.predictions.service import predict_batch
+from app.settings import Settings
+from ensembles import Model
+from ensembles.schema import Encoded, Findings
+
+
+class MlflowError(BaseModel):
+    error_code: str
+    message: str
+
+
+class MlflowPredictions(BaseModel):
+    predictions: list[Label]
+
+
+class MlflowRequest(BaseModel):
+    """Exactly one of the first four fields."""
+
+    dataframe_records: list[dict[str, Cell]] | None = None
+    dataframe_split: dict[str, list[Any]] | None = Field(None, description="`columns` and `data`.")
+    instances: list[dict[str, Cell] | list[Cell]] | None = None
+    inputs: dict[str, list[Cell] | Cell] | list[dict[str, Cell] | list[Cell]] | None = None
+    params: dict[str, Any] | None = Field(None, description="`strict` and `threshold`.")
+
+
+class _Split(msgspec.Struct):
+    data: list[msgspec.Raw]
+    columns: list[str | int] | None = None
+
+
+class _Body(msgspec.Struct):
+    dataframe_records: list[msgspec.Raw] | None = None
+    dataframe_split: _Split | None = None
+    instances: list[msgspec.Raw] | dict[str, Any] | None = None
+    inputs: list[msgspec.Raw] | dict[str, Any] | None = None
+    params: dict[str, Any] | None = None
+
+
+_BODY = msgspec.json.Decoder(_Body)
+_REFUSED = {"model": MlflowError, "description": "The request failed."}
+_CONTENT = {
+    JSON: {"schema": MlflowRequest.model_json_schema(), "example": {"dataframe_records": [PENGUIN]}},
+    CSV: {"schema": {"type": "string"}},
+}
+
+router = APIRouter(prefix="/models/{ref}", tags=["mlflow"], responses={"4XX": _REFUSED, "5XX": _REFUSED})
+
+
+@router.get("/ping", response_class=PlainTextResponse)
+@router.get("/health", response_class=PlainTextResponse, name="model_health")
+async def ping(loaded: LoadedModelDep) -> str:
+    """200 once the model is loaded."""
+    return "\n"
+
+
+@router.post(
+    "/invocations",
+    responses={200: {"model": MlflowPredictions}},
+    openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+)
+async def invocations(request: Request, loaded: LoadedModelDep, storage: StorageDep) -> Response:
+    """Predict as an MLflow model server does. Warnings come in the Treeserve-Warnings header."""
+    is_csv = request.headers.get("content-type", "").startswith(CSV)
+    return await run_in_threadpool(_invoke, loaded.model, await request.body(), is_csv, storage.settings)
+
+
+def _invoke(model: Model, body: bytes, is_csv: bool, settings: Settings) -> Response:
+    batch = read_batch(model, body, PredictQuery(), settings) if is_csv else _read_json(model, body, settings)
+    content = to_json({"predictions": predict_batch(model, batch, settings).predictions})
+    return Response(content, 200, {"Treeserve-Warnings": warnings_header(batch.warnings).decode()}, JSON)
+
+
+def _read_json(model: Model, content: bytes, settings: Settings) -> Batch:
+    body = decode(content, _BODY, settings)
+    forms = [body.dataframe_records, body.dataframe_split, body.instances, body.inputs]
+    sent = [form for form in forms if form is not None]
+    if len(sent) != 1:
+        raise Invalid("Send exactly one of dataframe_records, dataframe_split, instances and inputs.")
+    params = body.params or {}
+    options = validated(
+        PredictOptions, {name: params[name] for name in params.keys() & {"strict", "threshold"}}
+    )
+    matrix, warnings = _encode(model, sent[0], settings)
+    return Batch(matrix, warnings, {}, options)
+
+
+def _encode(model: Model, form: list[msgspec.Raw] | _Split | dict[str, Any], settings: Settings) -> Encoded:
+    schema = model.schema
+    if isinstance(form, dict):
+        columns = {name: values if isinstance(values, list) else [values] for name, values in form.items()}
+        check_size(max(map(len, columns.values()), default=0), row_width(model), settings)
+        return schema.encode_columns(columns)
+    # Arrays with no names are in the order of the model's columns.
+    if isinstance(form, _Split):
+        rows, names = form.data, schema.names if form.columns is None else list(map(str, form.columns))
+    else:
+        rows, names = form, schema.names if form and memoryview(form[0])[:1] == b"[" else None
+    check_size(len(rows), row_width(model), settings)
+    return encode_json_rows(schema, rows, names, Findings())
