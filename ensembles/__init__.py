@@ -7,6 +7,7 @@ from ensembles.explaining.explanation import explain, explanation_method
 from ensembles.explaining.partial_dependence import partial_dependence
 from ensembles.learners import LEARNERS, DecisionJungle, DecisionTree, Learner, RandomForest, RotationForest
 from ensembles.model import Model, load, merge
+from ensembles.model.exports import MemberView, to_dot, to_onnx, to_rules, view_member
 from ensembles.schema import Schema, Target, TrainingData
 from ensembles.selection.assessment import evaluate, evaluate_on
 from ensembles.selection.auto import auto_plan
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "Leaderboard",
     "Learner",
+    "MemberView",
     "Metrics",
     "Model",
     "ModelFileError",
@@ -47,5 +49,9 @@ __all__ = [
     "partial_dependence",
     "run_trial",
     "search",
+    "to_dot",
+    "to_onnx",
+    "to_rules",
+    "view_member",
     "warm_up",
 ]

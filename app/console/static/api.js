@@ -1,0 +1,91 @@
+// Calls to the server. Addresses are relative, so the console also works under a proxy's path prefix.
+
+const KEY = "treeserve-key";
+let pendingKey = null;
+
+export class ApiError extends Error {
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** A template tag that keeps each value within its own segment or parameter. */
+export function path(fixed, ...values) {
+  const encode = (value) => encodeURIComponent(value).replaceAll("%3A", ":").replaceAll("%40", "@");
+  return String.raw({ raw: fixed }, ...values.map(encode));
+}
+
+/** Resolves to whether a key was entered. Calls that are refused together share one dialog. */
+export function askForKey(reason = "It is kept in this tab only, until the tab closes.") {
+  pendingKey ??= new Promise((resolve) => {
+    const dialog = document.getElementById("key-dialog");
+    const input = document.getElementById("key");
+    document.getElementById("key-reason").textContent = reason;
+    dialog.returnValue = "";
+    dialog.onclose = () => {
+      const saved = dialog.returnValue === "save";
+      if (saved) sessionStorage.setItem(KEY, input.value.trim());
+      input.value = "";
+      pendingKey = null;
+      resolve(saved);
+    };
+    dialog.showModal();
+  });
+  return pendingKey;
+}
+
+// Unlike fetch, XMLHttpRequest reports an upload's progress.
+function sendOnce(method, url, { json, file, onProgress }) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    request.responseType = "blob";
+    const key = sessionStorage.getItem(KEY);
+    if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (json || file) request.setRequestHeader("Content-Type", json ? "application/json" : "application/octet-stream");
+    request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
+    request.onload = () => resolve(request);
+    request.onerror = () => reject(new ApiError(0, "The server cannot be reached."));
+    request.send(json ? JSON.stringify(json) : file);
+  });
+}
+
+/** The reply's body, as a Blob. */
+export async function send(method, url, body = {}) {
+  for (;;) {
+    const { status, response } = await sendOnce(method, url, body);
+    if (status < 400) return response;
+    if (status === 401) {
+      const reason = sessionStorage.getItem(KEY) ? "The server did not accept that key." : undefined;
+      if (await askForKey(reason)) continue;
+    }
+    const problem = response.type === "application/problem+json" && JSON.parse(await response.text());
+    throw new ApiError(status, problem ? problem.detail : `The server answered with status ${status}.`);
+  }
+}
+
+export async function call(method, url, body) {
+  return JSON.parse(await (await send(method, url, body)).text());
+}
+
+export const get = (url) => call("GET", url);
+
+/** Null for something that was deleted or never made, or that this key may not see. */
+export async function getIfThere(url) {
+  try {
+    return await get(url);
+  } catch (error) {
+    if (error.status === 404 || error.status === 403) return null;
+    throw error;
+  }
+}
+
+// A plain link could not carry the key.
+export async function download(url, name) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await send("GET", url));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

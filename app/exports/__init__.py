@@ -1,0 +1,1 @@
+"""Models in other forms: one member to read or draw, and ONNX."""
