@@ -1,0 +1,38 @@
+"""Columns that name a row, not describe it. In a sorted table they predict the target, and nothing new."""
+
+import re
+
+import numpy as np
+
+from app.datasets.inference.numbers import CALENDAR_NAME, is_whole
+from ensembles.arrays import Floats
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")
+_LAST_WORDS = {"id", "uid", "uuid", "guid", "key", "no", "nr", "number", "#"}
+_WHOLE_NAMES = re.compile(r"unnamed: 0|index|idx|row|row.?names?|__index_level_0__|[a-z]*(er|row|ent)id")
+# Below this, measurements too may happen to count up.
+_FEWEST_ROWS = 10
+
+
+def is_named_as_identifier(name: str) -> bool:
+    words = [word.lower() for word in _WORD.findall(name)]
+    by_word = bool(words) and (words[-1] in _LAST_WORDS or words[0] == "id")
+    return by_word or _WHOLE_NAMES.fullmatch(name.lower()) is not None
+
+
+def number_identifies(name: str, numbers: Floats, distinct: Floats) -> str | None:
+    """Why these numbers only identify their rows, if they do. `numbers` are in the file's order."""
+    if len(numbers) < 3 or len(distinct) < 0.9 * len(numbers) or not is_whole(distinct):
+        return None
+    density = len(distinct) / (distinct[-1] - distinct[0] + 1)
+    counts_up = len(distinct) == len(numbers) and bool((numbers == distinct).all())
+    if is_named_as_identifier(name):
+        return "a row number" if counts_up and density == 1 else "an identifier"
+    if len(distinct) < max(len(numbers), _FEWEST_ROWS) or CALENDAR_NAME.search(name):
+        return None
+    if density == 1 or (counts_up and density > 0.2 and len(numbers) >= 5 * _FEWEST_ROWS):
+        return "a row number"
+    # Long numbers, all of one length and in order, are account numbers; Unix times are left alone.
+    digits = np.log10(np.abs(distinct[[0, -1]]) + 1).astype(int) + 1
+    serial = counts_up and digits[0] == digits[1] and digits[0] >= 6 and digits[0] not in (10, 13)
+    return "an identifier" if serial and density > 0.001 else None

@@ -1,0 +1,96 @@
+"""A column before and after its type is chosen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensembles.arrays import Flags, Offsets
+from ensembles.schema import Parsed, Spelling, quoted
+
+DatasetType = Literal["numeric", "categorical", "datetime", "text"]
+Column = pa.Array | pa.ChunkedArray
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the caller, or the rest of the file, says about a column. `place` names a row in a message."""
+
+    name: str
+    type: DatasetType | None = None
+    missing: tuple[str, ...] = ()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    digits_are_codes: bool = False
+    place: Callable[[int], str] = "row {}".format
+
+
+@dataclass
+class TypedColumn:
+    """`cells` keeps the text of numbers and dates wherever another reading of it is conceivable.
+
+    `ambiguous` says that another decimal mark or date order fits the column too, and `shows_spelling` that
+    it rules the others out. `bad_rows` could not be read, and are blank.
+    """
+
+    type: DatasetType
+    values: Column
+    spelling: Spelling = field(default_factory=Spelling)
+    cells: Column | None = None
+    ambiguous: bool = False
+    shows_spelling: bool = False
+    bad_rows: Offsets = field(default_factory=lambda: np.empty(0, np.int64))
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A column of text. With `indices`, `values` holds each distinct text once, so it is parsed once."""
+
+    values: Column
+    indices: np.typing.NDArray[np.int32] | None = None
+
+    def encoded(self) -> "Texts":
+        if self.indices is not None:
+            return self
+        coded = pc.dictionary_encode(self.values, null_encoding="encode")
+        coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+        return Texts(coded.dictionary, coded.indices.to_numpy())
+
+    def rows(self, chosen: Flags) -> Offsets:
+        """The rows that hold the chosen values."""
+        return np.flatnonzero(chosen if self.indices is None else chosen[self.indices])
+
+    def spread(self, values: pa.Array) -> pa.Array:
+        """From one item a value to one a row."""
+        return values if self.indices is None else values.take(self.indices)
+
+    def column(self) -> Column:
+        return self.spread(self.values)
+
+    def matching(self, pattern: str) -> Flags:
+        found = pc.match_substring_regex(self.values, pattern).fill_null(False)
+        return np.asarray(found.to_numpy(zero_copy_only=False))
+
+    def distinct(self, chosen: Flags) -> pa.Array:
+        return pc.unique(pc.utf8_trim_whitespace(self.values.filter(chosen))).drop_null()
+
+    def example(self, row: int, hints: Hints) -> str:
+        text = self.values[int(row if self.indices is None else self.indices[row])].as_py()
+        return f"{quoted(text.strip())} on {hints.place(row)}"
+
+
+def sample(values: Column) -> Column:
+    """A few cells from all along a column, to rule spellings out cheaply."""
+    if len(values) <= 256:
+        return values
+    step = len(values) // 8
+    pieces = pa.chunked_array([values]) if isinstance(values, pa.Array) else values
+    return pa.concat_arrays([chunk for at in range(8) for chunk in pieces[at * step : at * step + 32].chunks])
+
+
+def n_read(parsed: Parsed) -> int:
+    return len(parsed.values) - int(np.count_nonzero(np.isnan(parsed.values)))

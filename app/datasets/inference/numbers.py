@@ -1,0 +1,153 @@
+"""Whether a column of text holds numbers, and how it spells them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
+from app.datasets.inference.misfits import settle_misfits
+from ensembles.arrays import Floats
+from ensembles.schema import Parsed, Spelling, parse_numbers, quoted
+
+# From here on, neighbouring whole numbers are one float.
+EXACT_INTEGERS = 2**53
+CALENDAR_NAME = re.compile(
+    r"(?<![a-z])(year|month|week|day|hour|minute|second|yr|yy|mm|dd|hh|hr)s?(?![a-z])", re.IGNORECASE
+)
+_SPELLINGS = (
+    Spelling(decimal="."),
+    Spelling(decimal=","),
+    Spelling(decimal=".", thousands=","),
+    Spelling(decimal=",", thousands="."),
+    Spelling(decimal=".", thousands=" "),
+    Spelling(decimal=",", thousands=" "),
+    Spelling(decimal=".", thousands="'"),
+)
+# No model has a category with more levels that are all numbers, so past this the text is not kept.
+_MOST_LEVELS = 1000
+
+
+def starts_as_plain_numbers(cells: Column, hints: Hints) -> bool:
+    parsed = parse_numbers(sample(cells), Spelling(hints.missing))
+    return n_read(parsed) > 0 and not parsed.bad.any()
+
+
+def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
+    """The column as numbers, or else the warnings about why it is not."""
+    best = _best_spelling(texts.values, hints)
+    if best is None:
+        return _units_warning(texts, hints)
+    spelling, parsed = best
+    blank = np.isnan(parsed.values)
+    known = parsed.values[~blank] if blank.any() else parsed.values
+    whole = is_whole(known)
+    if whole and not hints.type and (codes := _as_codes(texts, known, hints)) is not None:
+        return codes
+
+    markers = texts.distinct(blank & ~parsed.bad).to_pylist() if blank.any() else []
+    spelling = replace(spelling, missing=tuple(sorted({*hints.missing, *markers} - {""})))
+    column = TypedColumn("numeric", texts.spread(number_array(parsed.values, whole)), spelling)
+    if not settle_misfits(column, texts, parsed, hints):
+        return column.warnings
+    has_marks = not whole or bool(texts.matching("[^-0-9]").any())
+    if has_marks and not hints.decimal:
+        _weigh_other_mark(column, texts.values, parsed)
+    few = has_marks and len(np.unique(known[: 20 * _MOST_LEVELS])) <= _MOST_LEVELS
+    if few or column.ambiguous or len(column.bad_rows):
+        column.cells = texts.column()
+    return column
+
+
+def is_whole(numbers: Floats) -> bool:
+    return all(bool((part == np.rint(part)).all()) for part in (numbers[:100], numbers))
+
+
+def number_array(numbers: Floats, whole: bool) -> pa.Array:
+    """Whole numbers get the narrowest integer type: labels keep their type, and 0/1 columns stay small."""
+    array = pa.array(numbers, from_pandas=True)
+    largest = max(abs(bound.as_py() or 0) for bound in pc.min_max(array).values()) if whole else np.inf
+    for kind, limit in ((pa.int8(), 2**7), (pa.int32(), 2**31), (pa.int64(), EXACT_INTEGERS)):
+        if largest < limit:
+            return array.cast(kind, safe=False)
+    return array
+
+
+def _best_spelling(cells: Column, hints: Hints) -> tuple[Spelling, Parsed] | None:
+    """The spelling that reads the most cells. A sample chooses; cells that it missed may choose again."""
+    spellings = [
+        replace(one, missing=hints.missing) for one in _SPELLINGS if hints.decimal in (None, one.decimal)
+    ]
+    probe = sample(cells)
+    best: tuple[Spelling, Parsed] | None = None
+    for _ in range(3):
+        spelling, tried = _fewest_bad(probe, spellings)
+        if not hints.type and np.count_nonzero(tried.bad) > 3 * n_read(tried):
+            break
+        if best and spelling == best[0]:
+            break
+        parsed = tried if probe is cells else parse_numbers(cells, spelling)
+        if best and np.count_nonzero(parsed.bad) >= np.count_nonzero(best[1].bad):
+            break
+        best = spelling, parsed
+        if probe is cells or not parsed.bad.any():
+            break
+        probe = pa.array(
+            [*sample(cells).to_pylist(), *sample(cells.filter(parsed.bad)).to_pylist()], cells.type
+        )
+    return best if best and (n_read(best[1]) or hints.type) else None
+
+
+def _fewest_bad(probe: Column, spellings: list[Spelling]) -> tuple[Spelling, Parsed]:
+    tried = []
+    for spelling in spellings:
+        tried.append((spelling, parse_numbers(probe, spelling)))
+        if not tried[-1][1].bad.any():
+            break
+    return min(tried, key=lambda attempt: np.count_nonzero(attempt[1].bad))
+
+
+def _weigh_other_mark(column: TypedColumn, cells: Column, parsed: Parsed) -> None:
+    """1,234 and 1.234 can each be read both ways, and 1,5 or 0.125 only one."""
+    other = column.spelling.overridden("," if column.spelling.decimal == "." else ".", None)
+    probe = sample(cells)
+    if (parse_numbers(probe, other).bad & ~parse_numbers(probe, column.spelling).bad).any():
+        column.shows_spelling = True
+        return
+    if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():
+        return
+    rival = parse_numbers(cells, other)
+    column.shows_spelling = bool((rival.bad & ~parsed.bad).any())
+    column.ambiguous = not column.shows_spelling and not np.array_equal(rival.values, parsed.values, True)
+
+
+def _as_codes(texts: Texts, numbers: Floats, hints: Hints) -> list[str] | None:
+    """None unless these whole numbers are codes, which keep their digits as they were written."""
+    if hints.digits_are_codes and not texts.matching(r"[.,]\d").any():
+        return []
+    if np.abs(numbers).max() >= EXACT_INTEGERS and texts.matching(r"^\s*-?\d{16,}\s*$").any():
+        return []
+    padded = texts.matching(r"^\s*0\d+\s*$")
+    if not padded.any() or (CALENDAR_NAME.search(hints.name) and numbers.max() < 100):
+        return None
+    rows = texts.rows(padded)
+    if len(rows) > 2 or len(numbers) < 20:
+        return []
+    return [
+        f"Column {quoted(hints.name)} is read as codes because {texts.example(rows[0], hints)} has a leading "
+        f"zero. If it holds amounts, pass types={hints.name}:numeric."
+    ]
+
+
+def _units_warning(texts: Texts, hints: Hints) -> list[str]:
+    cells = sample(texts.values).drop_null().to_pylist()
+    matches = [re.fullmatch(r"\s*-?\d[\d.,]{0,20} ?([^\d\s.,]{1,8})\s*", cell) for cell in cells]
+    units = [match[1] for match in matches if match]
+    if len(units) < max(10, 0.9 * len(cells)) or len(set(units)) > 2:
+        return []
+    return [
+        f"Column {quoted(hints.name)} is read as text because its numbers have the unit {quoted(units[0])} "
+        "beside them. Move the unit to the column's name to use them as numbers."
+    ]

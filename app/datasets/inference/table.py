@@ -1,0 +1,222 @@
+"""Types for a whole table: each column on its own first, then what the columns say about one another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.datasets.inference.categories import choose_markers, read_levels
+from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, sample
+from app.datasets.inference.dates import read_dates
+from app.datasets.inference.numbers import (
+    EXACT_INTEGERS,
+    is_whole,
+    number_array,
+    read_numbers,
+    starts_as_plain_numbers,
+)
+from app.datasets.readers import Cells
+from ensembles.errors import InputError
+from ensembles.parallel import map_in_order
+from ensembles.schema import (
+    MISSING_MARKERS,
+    Spelling,
+    is_instant,
+    is_text,
+    listing,
+    parse_levels,
+    parse_numbers,
+    quoted,
+    to_floats,
+)
+
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> list[TypedColumn]:
+    """Takes the table out of `cells`, so that each column's text is freed as soon as it is read."""
+    pending = dict(enumerate(cells.table.columns))
+    cells.table = cells.table.select([])
+
+    def read(position: int) -> TypedColumn:
+        return type_column(pending.pop(position), hints[position], cells.declares_types)
+
+    columns = list(map_in_order(read, range(len(hints)), threads))
+    _settle_decimal_marks(columns, hints, cells)
+    _settle_date_orders(columns, hints, cells)
+    if not cells.declares_types and not hints[0].missing:
+        numbers = [column for column in columns if column.type == "numeric"]
+        markers = {
+            word for one in numbers for word in one.spelling.missing if word.lower() in MISSING_MARKERS
+        }
+        for column in columns:
+            if column.type in ("categorical", "text"):
+                choose_markers(column, markers)
+    _refuse_shifted_rows(columns, hints, cells)
+    return columns
+
+
+def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> TypedColumn:
+    kind = cells.type
+    if is_text(kind):
+        return _from_text(cells, replace(hints, digits_are_codes=declares_types))
+    if pa.types.is_decimal(kind):
+        return _from_text(cells.cast(pa.string()), replace(hints, decimal="."))
+    if pa.types.is_duration(kind):
+        cells = pa.array(to_floats(pc.cast(cells, pa.duration("us"), safe=False).cast(pa.int64())) / 1e6)
+    if is_instant(kind) and hints.type in (None, "datetime"):
+        return TypedColumn("datetime", cells, Spelling(date_order="time" if pa.types.is_time(kind) else None))
+    if pa.types.is_boolean(kind) and hints.type in (None, "categorical", "numeric"):
+        return TypedColumn(hints.type or "categorical", cells)
+    if _holds_amounts(cells, hints):
+        return _from_numbers(cells, hints, declares_types)
+    if pa.types.is_dictionary(kind) or not hints.type:
+        hints = replace(hints, type=hints.type or "categorical")
+    try:
+        return _from_text(parse_levels(cells, Spelling()), hints)
+    except InputError:
+        raise
+    except ValueError as problem:
+        raise InputError(f"A value in column {quoted(hints.name)} {problem}.", field=hints.name) from None
+
+
+def _holds_amounts(cells: Column, hints: Hints) -> bool:
+    if hints.type not in (None, "numeric"):
+        return False
+    if pa.types.is_integer(cells.type) and not hints.type:
+        return all(abs(bound.as_py() or 0) < EXACT_INTEGERS for bound in pc.min_max(cells).values())
+    return any(test(cells.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_null))
+
+
+def _from_numbers(cells: Column, hints: Hints, declares_types: bool) -> TypedColumn:
+    column = TypedColumn("numeric", cells, Spelling(hints.missing))
+    if pa.types.is_integer(cells.type) and not hints.missing:
+        return column
+    numbers = to_floats(cells)
+    blank = np.isinf(numbers)
+    if blank.any():
+        column.warnings.append(
+            f"Column {quoted(hints.name)} has {np.count_nonzero(blank):,} infinite values, first on "
+            f"{hints.place(int(np.argmax(blank)))}; read as blank."
+        )
+    if hints.missing:
+        blank |= np.isin(numbers, parse_numbers(pa.array(hints.missing), Spelling()).values)
+    numbers = np.where(blank, np.nan, numbers) if blank.any() else numbers
+    # A spreadsheet has only floats, whole or not.
+    whole = pa.types.is_integer(cells.type) or (not declares_types and is_whole(numbers[~np.isnan(numbers)]))
+    column.values = number_array(numbers, whole)
+    return column
+
+
+def _from_text(cells: Column, hints: Hints) -> TypedColumn:
+    texts = Texts(cells)
+    if hints.type in ("categorical", "text"):
+        return read_levels(texts, hints)
+    if not starts_as_plain_numbers(cells, hints):
+        texts = texts.encoded()
+        if not hints.type and not len(parse_levels(texts.values, Spelling(hints.missing)).drop_null()):
+            return TypedColumn("numeric", pa.nulls(len(cells), pa.float64()))
+    warnings = []
+    has_digits = pc.any(pc.match_substring_regex(sample(texts.values), "[0-9]")).as_py()
+    for kind, read in (("numeric", read_numbers), ("datetime", read_dates)):
+        if hints.type == kind or (not hints.type and has_digits):
+            outcome = read(texts, hints)
+            if isinstance(outcome, TypedColumn):
+                return outcome
+            warnings += outcome
+    column = read_levels(texts, hints)
+    column.warnings += warnings[:1]
+    return column
+
+
+def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:
+    return (column.spelling for column in columns if column.type == kind and column.shows_spelling)
+
+
+def _settle_decimal_marks(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
+    marks = {spelling.decimal for spelling in _shown(columns, "numeric")}
+    if len(marks) > 1:
+        commas = [
+            hint.name
+            for hint, column in zip(hints, columns, strict=True)
+            if column.shows_spelling and column.spelling.decimal == ","
+        ]
+        cells.warnings.append(
+            f"The file has both decimal marks: a comma in {listing(commas)}, and a point elsewhere. "
+            "If those are lists of codes, pass decimal=. to keep them as text."
+        )
+    for at, column in enumerate(columns):
+        if column.type != "numeric" or column.shows_spelling:
+            continue
+        if column.ambiguous:
+            columns[at] = _with_decimal_mark(column, hints[at], marks, cells)
+        elif marks == {","} or hints[at].decimal == ",":
+            column.spelling = replace(column.spelling, decimal=",")
+
+
+def _with_decimal_mark(
+    column: TypedColumn, hints: Hints, marks: set[Literal[".", ","]], cells: Cells
+) -> TypedColumn:
+    """A column with nothing but the likes of 1,234 follows the rest of the file, or else the custom."""
+    assert column.cells is not None
+    has_commas = column.spelling.decimal == "," or column.spelling.thousands == ","
+    customary: Literal[".", ","] = "," if has_commas and cells.separator == ";" else "."
+    mark = next(iter(marks)) if len(marks) == 1 else customary
+    settled = _from_text(column.cells, replace(hints, decimal=mark, type="numeric"))
+    settled.cells, settled.ambiguous = column.cells, len(marks) != 1
+    if settled.ambiguous and (has_commas or marks or cells.separator == ";"):
+        texts = Texts(column.cells)
+        row = int(np.argmax(texts.matching("[.,]")))
+        settled.warnings.append(
+            f"Column {quoted(hints.name)} could have either decimal mark: {texts.example(row, hints)} "
+            f"is read as {settled.values[row].as_py()}. Set the `decimal` option to '.' or ','."
+        )
+    return settled
+
+
+def _settle_date_orders(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
+    orders = {spelling.date_order for spelling in _shown(columns, "datetime")}
+    european = cells.separator == ";" or any(column.spelling.decimal == "," for column in columns)
+    for at, column in enumerate(columns):
+        if column.type != "datetime" or not column.ambiguous:
+            continue
+        assert column.cells is not None
+        texts = Texts(column.cells).encoded()
+        customary = "dmy" if european or not texts.matching("/").any() else "mdy"
+        # The order that the rest of the file shows, or else the customary one, provided that it fits.
+        order = next(iter(orders)) if len(orders) == 1 else customary
+        if column.spelling.date_order != "ymd" and order in ("dmy", "mdy"):
+            other = read_dates(texts, replace(hints[at], date_order="dmy" if order == "dmy" else "mdy"))
+            if isinstance(other, TypedColumn) and len(other.bad_rows) == len(column.bad_rows):
+                columns[at] = column = other
+        column.ambiguous = orders != {column.spelling.date_order}
+        if column.ambiguous:
+            row = int(np.argmax(column.values.is_valid().to_numpy(zero_copy_only=False)))
+            column.warnings.append(
+                f"Column {quoted(hints[at].name)} does not show the order of day and month: "
+                f"{texts.example(row, hints[at])} is read {_ORDER_NAMES[str(column.spelling.date_order)]}, "
+                f"as {column.values[row].as_py():%Y-%m-%d}. Set the `date_order` option to dmy or mdy."
+            )
+
+
+def _refuse_shifted_rows(columns: Sequence[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
+    """A row that lost a separator and was then padded: misfits, and a blank where no other row has one."""
+    last = columns[-1].values
+    if cells.lines is None or not 0 < last.null_count <= 10:
+        return
+    rows, counts = np.unique(
+        np.concatenate([column.bad_rows for column in columns[:-1] or columns]), return_counts=True
+    )
+    for row in rows[counts > 1][:1000].tolist():
+        if not last[row].is_valid:
+            names = [hint.name for hint, column in zip(hints, columns, strict=True) if row in column.bad_rows]
+            line = cells.lines[row]
+            raise InputError(
+                f"Line {line} seems to lack a separator: its last cell is blank, and its cells in "
+                f"{listing(names)} do not fit those columns. Correct the file, or pass skip_lines={line} "
+                "to leave the line out.",
+                field="file",
+            )

@@ -1,0 +1,42 @@
+"""How large a table may be. Readers check before they allocate."""
+
+from dataclasses import dataclass
+
+from app.errors import TooLarge
+from app.settings import Settings
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The two `_setting` fields name what an operator would raise."""
+
+    max_bytes: int
+    max_rows: int
+    max_columns: int
+    max_cells: int
+    max_json_depth: int
+    bytes_setting: str = "TREESERVE_MAX_UPLOAD_BYTES"
+    rows_setting: str = "TREESERVE_MAX_ROWS"
+
+    @staticmethod
+    def of(settings: Settings) -> "Limits":
+        return Limits(
+            settings.max_upload_bytes,
+            settings.max_rows,
+            settings.max_columns,
+            settings.max_cells,
+            settings.max_json_depth,
+        )
+
+    def check_bytes(self, size: int) -> None:
+        _check(size, self.max_bytes, "bytes once unpacked", self.bytes_setting)
+
+    def check_shape(self, n_rows: int, n_columns: int) -> None:
+        _check(n_columns, self.max_columns, "columns", "TREESERVE_MAX_COLUMNS")
+        _check(n_rows, self.max_rows, "rows", self.rows_setting)
+        _check(n_rows * n_columns, self.max_cells, "cells", "TREESERVE_MAX_CELLS")
+
+
+def _check(amount: int, limit: int, unit: str, setting: str) -> None:
+    if amount > limit:
+        raise TooLarge(f"The table has more than {limit:,} {unit}. Send less, or raise {setting}.")

@@ -1,0 +1,61 @@
+"""A file's content, held in memory or on disk, and its text."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+
+from app.datasets.readers.limits import Limits
+from ensembles.errors import InputError
+
+Source = bytes | Path
+
+
+def open_source(source: Source) -> pa.NativeFile:
+    return pa.OSFile(str(source)) if isinstance(source, Path) else pa.BufferReader(source)
+
+
+def content(source: Source) -> bytes:
+    return source.read_bytes() if isinstance(source, Path) else source
+
+
+def first_bytes(source: Source, count: int) -> bytes:
+    with open_source(source) as file:
+        return bytes(file.read(count))
+
+
+def gunzip(source: Source, limits: Limits) -> bytes:
+    unpacked = pa.BufferOutputStream()
+    try:
+        with open_source(source) as file, gzip.open(file) as stream:
+            while block := stream.read(2**22):
+                limits.check_bytes(unpacked.tell() + len(block))
+                unpacked.write(block)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged or cut short: {error}.", field="file") from None
+    return bytes(unpacked.getvalue())
+
+
+def as_utf8(source: Source, encoding: str | None) -> Source:
+    """The same text in UTF-8: the source itself where it is that already."""
+    data = content(source)
+    if encoding is None:
+        match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if match is None:
+            raise InputError(
+                "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or Excel. "
+                "If it is text, name its encoding with the `encoding` option.",
+                field="encoding",
+            )
+        if match.encoding == "utf_8":
+            return source
+        encoding = match.encoding
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeError as error:
+        raise InputError(
+            f"The file is not in {encoding} ({error}). Name its encoding with the `encoding` option.",
+            field="encoding",
+        ) from None

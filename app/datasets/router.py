@@ -1,0 +1,99 @@
+"""The /datasets routes."""
+
+from typing import Annotated, Any, get_origin
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from app.auth.scopes import TRAIN
+from app.datasets import service
+from app.datasets.receiving import Upload, receive_upload
+from app.datasets.schemas import DatasetProfile, DatasetSummary, UploadOptions
+from app.dependencies import Identifier, PagingDep, StorageDep
+from app.paging import Page
+
+router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[TRAIN])
+
+_FILE = {"type": "string", "format": "binary"}
+_EXAMPLE_ROWS = [
+    {"weight": weight, "skin": skin, "fruit": fruit}
+    for weight, skin, fruit in (
+        (150, "smooth", "apple"),
+        (172, "smooth", "apple"),
+        (164, "smooth", "apple"),
+        (131, "bumpy", "orange"),
+        (140, "bumpy", "orange"),
+        (158, "bumpy", "orange"),
+    )
+]
+_UPLOAD_BODY = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "required": ["file"], "properties": {"file": _FILE}}
+        },
+        "application/json": {
+            "schema": {
+                "type": "object",
+                "properties": {"rows": {"type": "array", "items": {"type": "object"}}},
+            },
+            "example": {"rows": _EXAMPLE_ROWS},
+        },
+        "application/octet-stream": {"schema": _FILE},
+    },
+}
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
+async def upload_dataset(
+    request: Request, response: Response, options: Annotated[UploadOptions, Query()], storage: StorageDep
+) -> DatasetProfile:
+    """Store a table: CSV, Excel, Parquet, Arrow, JSON or JSON Lines, plain or packed with gzip.
+
+    Each option replaces a guess, and may be sent as a form field too.
+    """
+    with storage.blobs.scratch() as folder:
+        upload = await receive_upload(request, folder)
+        options = _with_form_fields(options, upload)
+        dataset = await run_in_threadpool(service.create_dataset, storage, upload.source, options)
+    response.headers["Location"] = f"/datasets/{dataset.id}"
+    return DatasetProfile.model_validate(dataset)
+
+
+def _with_form_fields(options: UploadOptions, upload: Upload) -> UploadOptions:
+    values: dict[str, Any] = options.model_dump()
+    values["name"] = options.name or (upload.filename or "")[-255:]
+    for name, value in upload.fields:
+        known = UploadOptions.model_fields.get(name)
+        if known and get_origin(known.annotation) is list:
+            values[name].append(value)
+        elif value:
+            values[name] = value
+    try:
+        return UploadOptions.model_validate(values)
+    except ValidationError as error:
+        raise RequestValidationError(
+            [{**one, "loc": ("body", *one["loc"])} for one in error.errors()]
+        ) from None
+
+
+@router.get("")
+def list_datasets(paging: PagingDep, storage: StorageDep) -> Page[DatasetSummary]:
+    """The datasets, newest first."""
+    with storage.database.read() as session:
+        return service.list_datasets(session, paging)
+
+
+@router.get("/{dataset_id}")
+def get_dataset(dataset_id: Identifier, storage: StorageDep) -> DatasetProfile:
+    """A dataset's profile and first rows."""
+    with storage.database.read() as session:
+        return DatasetProfile.model_validate(service.get_dataset(session, dataset_id))
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(dataset_id: Identifier, storage: StorageDep) -> None:
+    """Delete a dataset, unless a job still needs it. Models trained on it stay."""
+    service.delete_dataset(storage, dataset_id)

@@ -1,0 +1,60 @@
+"""What the dataset routes take and give."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from app.datasets.inference import DatasetType
+from app.datasets.readers import ReadOptions
+from ensembles.schema import Task
+
+Value = bool | int | float | str
+_TypeOverride = Annotated[str, StringConstraints(pattern=r"^.+:(numeric|categorical|datetime|text)$")]
+
+
+class UploadOptions(ReadOptions, extra="forbid"):
+    name: str | None = Field(None, max_length=255, description="By default, the file's name.")
+    missing: list[str] = Field([], max_length=100, description="Texts that stand for a blank, such as -999.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read 01/02/2024.")
+    types: list[_TypeOverride] = Field([], description="Column types, each as zip:categorical.")
+
+
+class Frequency(BaseModel):
+    value: Value
+    count: int
+
+
+class ColumnProfile(BaseModel):
+    name: str
+    type: DatasetType
+    missing: int
+    distinct: int
+    min: int | float | str | None = None
+    max: int | float | str | None = None
+    mean: float | None = None
+    top: list[Frequency] = Field([], description="The commonest levels, or numbers if there are few.")
+    calendar_parts: list[str] = Field([], description="The features that a date gives beside its instant.")
+    task: Task | None = Field(None, description="The task that a job infers if this is its target.")
+    left_out: str | None = Field(None, description="Why a job does not train on this column unless asked to.")
+    warnings: list[str] = []
+
+
+class DatasetSummary(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    name: str
+    format: str
+    n_rows: int
+    n_columns: int
+    size_bytes: int = Field(description="As stored.")
+    created_at: datetime
+
+
+class DatasetProfile(DatasetSummary):
+    skipped_rows: int = Field(description="Lines that are not rows of the table. Warnings say which and why.")
+    warnings: list[str]
+    columns: list[ColumnProfile]
+    preview: list[list[Value | None]] = Field(description="The first rows, in the order of `columns`.")

@@ -1,0 +1,103 @@
+"""Storing, finding and deleting datasets."""
+
+from pathlib import Path
+from typing import cast
+
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, defer
+
+from app.datasets.inference import DatasetType, Hints, type_table
+from app.datasets.names import Names
+from app.datasets.profile import preview, profile_column
+from app.datasets.readers import Cells, Limits, Source, read_cells
+from app.datasets.schemas import DatasetSummary, UploadOptions
+from app.datasets.stored import write_table
+from app.datasets.tables import Dataset
+from app.errors import Invalid, NotFound
+from app.jobs.service import refuse_if_in_use
+from app.paging import Page, Paging, paged
+from app.settings import Settings
+from app.storage import Storage
+from ensembles.parallel import available_threads, map_in_order
+
+_MOST_WARNINGS = 30
+# With fewer rows a column's work is mostly Python, which threads would only take turns at.
+_ROWS_FOR_THREADS = 20_000
+
+
+def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> Dataset:
+    with storage.blobs.scratch() as folder:
+        try:
+            dataset = convert(source, options, folder / "table", storage.settings)
+        finally:
+            pa.default_memory_pool().release_unused()
+        with storage.blobs.storing(folder / "table") as blob, storage.database.write() as session:
+            dataset.blob_id, dataset.size_bytes = blob.id, blob.size
+            session.add(dataset)
+    return dataset
+
+
+def convert(source: Source, options: UploadOptions, path: Path, settings: Settings) -> Dataset:
+    """Write a file's typed table to `path`, and describe it."""
+    cells = read_cells(source, limits=Limits.of(settings), options=options)
+    n_rows, n_columns = cells.table.shape
+    if not n_rows or not n_columns:
+        raise Invalid(" ".join(["The file has no rows of data.", *cells.warnings]), field="file")
+    hints = _hints(cells, options)
+    threads = (settings.threads or available_threads()) if n_rows >= _ROWS_FOR_THREADS else 1
+    columns = type_table(cells, hints, threads)
+    profiles = list(
+        map_in_order(lambda at: profile_column(columns[at], hints[at]), range(n_columns), threads)
+    )
+    write_table(path, [hint.name for hint in hints], columns)
+    warnings = cells.warnings + [warning for column in columns for warning in column.warnings]
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [
+            f"{len(warnings) - _MOST_WARNINGS} more warnings stand beside their columns."
+        ]
+    return Dataset(
+        name="".join(filter(str.isprintable, options.name or "")) or "dataset",
+        format=cells.format,
+        n_rows=n_rows,
+        n_columns=n_columns,
+        skipped_rows=cells.skipped_rows,
+        warnings=warnings,
+        columns=[profile.model_dump() for profile in profiles],
+        preview=preview(columns),
+    )
+
+
+def _hints(cells: Cells, options: UploadOptions) -> list[Hints]:
+    names = Names(cells.table.column_names)
+    overrides = (override.rpartition(":") for override in options.types)
+    types = {names.find(name, "types"): cast(DatasetType, kind) for name, _, kind in overrides}
+    missing = tuple(marker.strip() for marker in options.missing)
+    return [
+        Hints(name, types.get(name), missing, options.decimal, options.date_order, place=cells.place)
+        for name in cells.table.column_names
+    ]
+
+
+def get_dataset(session: Session, dataset_id: str) -> Dataset:
+    dataset = session.get(Dataset, dataset_id)
+    if dataset is None:
+        raise NotFound(f"No dataset has the id {dataset_id!r}.", field="dataset_id")
+    return dataset
+
+
+def list_datasets(session: Session, paging: Paging) -> Page[DatasetSummary]:
+    query = sa.select(Dataset).options(
+        defer(Dataset.columns), defer(Dataset.preview), defer(Dataset.warnings)
+    )
+    return paged(
+        session, query.order_by(Dataset.created_at.desc(), Dataset.id), paging, DatasetSummary.model_validate
+    )
+
+
+def delete_dataset(storage: Storage, dataset_id: str) -> None:
+    with storage.database.write() as session:
+        dataset = get_dataset(session, dataset_id)
+        refuse_if_in_use(session, dataset_id=dataset_id)
+        session.delete(dataset)
+    storage.blobs.delete(dataset.blob_id)

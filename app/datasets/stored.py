@@ -1,0 +1,81 @@
+"""A dataset as Parquet: typed columns with their spellings and, beside some, the text that they came from.
+
+The text lets a model read a dataset its own way. To the model 12E3 may be a level and 01/02/2024 day first,
+whatever this file alone suggested.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app.datasets.inference import TypedColumn
+from ensembles.schema import Column, Spelling, is_instant
+
+_UNSETTLED = b"treeserve.unsettled"
+_CELLS_A_GROUP = 2**23
+
+
+def _text_name(name: str) -> str:
+    """Names are trimmed, so one that starts with a space is free."""
+    return f" {name}"
+
+
+def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]) -> None:
+    fields, arrays, repetitive = [], [], []
+    for name, column in zip(names, columns, strict=True):
+        # Each row group would repeat a dictionary whole.
+        values = column.values.dictionary_decode() if column.type == "text" else column.values
+        fields.append(column.spelling.attach(pa.field(name, values.type)))
+        arrays.append(values)
+        if column.type == "categorical" or pa.types.is_integer(values.type):
+            repetitive.append(name)
+        if column.cells is not None:
+            unsettled = column.ambiguous or len(column.bad_rows) > 0
+            fields.append(
+                pa.field(_text_name(name), column.cells.type, True, {_UNSETTLED: b""} if unsettled else None)
+            )
+            arrays.append(column.cells)
+            repetitive.append(_text_name(name))
+    pq.write_table(
+        pa.table(arrays, pa.schema(fields)),
+        path,
+        row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
+        compression="lz4",
+        use_dictionary=repetitive,
+        write_statistics=False,
+    )
+
+
+class StoredTable:
+    def __init__(self, path: Path) -> None:
+        self._file = pq.ParquetFile(path, pre_buffer=False)
+        self._fields = {field.name: field for field in self._file.schema_arrow}
+        self.n_rows: int = self._file.metadata.num_rows
+
+    def __enter__(self) -> "StoredTable":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def spelling(self, name: str) -> Spelling:
+        return Spelling.of(self._fields[name])
+
+    def as_written(self, name: str) -> str:
+        """The stored column that is nearest to the file's own cells."""
+        return _text_name(name) if _text_name(name) in self._fields else name
+
+    def as_read_by(self, name: str, column: Column) -> str:
+        """The typed column if the file left no doubt and the model agrees on its type; else the text."""
+        text = self._fields[self.as_written(name)]
+        kind = "datetime" if is_instant(self._fields[name].type) else "numeric"
+        return name if kind == column.type and _UNSETTLED not in (text.metadata or {}) else text.name
+
+    def read(self, stored_names: Sequence[str]) -> pa.Table:
+        return self._file.read(list(dict.fromkeys(stored_names))).select(stored_names)
+
+    def chunks(self, stored_names: Sequence[str]) -> Iterator[pa.Table]:
+        for group in range(self._file.num_row_groups):
+            yield self._file.read_row_group(group, list(dict.fromkeys(stored_names))).select(stored_names)

@@ -1,0 +1,69 @@
+"""The job that scores a stored dataset, a few rows at a time."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app.datasets.loading import open_dataset, stored_columns_for
+from app.datasets.stored import StoredTable
+from app.datasets.tables import Dataset
+from app.jobs.context import JobContext, Outcome
+from app.models.service import load_model
+from app.predictions.inputs import row_width
+from app.predictions.results import predict, refuse_warnings, result_table
+from app.scoring.schemas import ScoreRequest
+from ensembles import Model
+from ensembles.schema import Findings
+
+PARQUET = "application/vnd.apache.parquet"
+_VALUES_AT_ONCE = 2**22
+
+
+def run(job: JobContext) -> Outcome:
+    assert job.input_model is not None
+    request = ScoreRequest.model_validate(job.spec)
+    model = load_model(job.storage, job.input_model)
+    dataset, stored = open_dataset(job.storage, request.dataset_id)
+    findings, path = Findings(), job.scratch / "scores.parquet"
+    with stored:
+        tables = _scores(model, dataset, stored, request, findings, job.threads)
+        table: pa.Table | None = next(tables)
+        assert table is not None
+        names = table.column_names
+        labels = [] if model.classes is None else ["prediction"]
+        with pq.ParquetWriter(path, table.schema, use_dictionary=labels) as writer:
+            while table is not None:
+                writer.write_table(table)
+                job.progress(findings.n_rows / dataset.n_rows)
+                table = next(tables, None)
+    result = {"n_rows": dataset.n_rows, "columns": names}
+    return Outcome(result=result, file=path, media_type=PARQUET, warnings=findings.warnings())
+
+
+def _scores(
+    model: Model,
+    dataset: Dataset,
+    stored: StoredTable,
+    request: ScoreRequest,
+    findings: Findings,
+    threads: int | None,
+) -> Iterator[pa.Table]:
+    features = stored_columns_for(model.schema, dataset, stored)
+    n_rows = max(1, _VALUES_AT_ONCE // row_width(model))
+    for chunk in stored.chunks([*features, *map(stored.as_written, request.keep)]):
+        for start in range(0, chunk.num_rows, n_rows):
+            columns = chunk[start : start + n_rows].columns
+            rows = pa.table(columns[: len(features)], names=list(model.schema.names))
+            matrix = model.schema.encode(rows, findings).matrix
+            if request.strict:
+                refuse_warnings(findings.warnings())
+            result = predict(
+                model, matrix, threshold=request.threshold, interval=request.interval, threads=threads
+            )
+            ids = map(_spelled_out, columns[len(features) :])
+            yield result_table(result, dict(zip(request.keep, ids, strict=True)))
+
+
+def _spelled_out(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
