@@ -52,7 +52,8 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         started = perf_counter()
         headers: dict[bytes, bytes] = dict(scope["headers"])
         given_id = headers.get(b"x-request-id")
@@ -74,7 +75,7 @@ class Gate:
             scope["key_scope"] = self._admit(scope, headers)
             await self._app(scope, self._limit_body(scope, headers, receive), send_with_id)
         except ClientDisconnect:
-            return None
+            return
         except Exception as error:
             if status:
                 # Part of the reply has gone, or FastAPI has sent its 500 and raised again.

@@ -16,8 +16,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 import ensembles
+from app.analysis.router import router as analysis
 from app.auth.service import Keyring
 from app.console.router import router as console
+from app.datasets.router import router as datasets
 from app.errors import ServiceError
 from app.exports.router import router as exports
 from app.gate import PUBLIC_PATH, Gate
@@ -33,14 +35,20 @@ from app.problems import ErrorForm, document_problems, explain_request_error, pr
 from app.protocols.errors import protocol_error
 from app.protocols.mlflow import router as mlflow
 from app.protocols.open_inference import router as open_inference
+from app.scoring.router import router as scoring
 from app.storage import Storage
+from app.training.router import router as training
 from app.worker.supervisor import Supervisor
 from ensembles.errors import InputError, ModelFileError
 
 ROUTERS = [
+    datasets,
+    training,
     jobs,
     models,
     predictions,
+    scoring,
+    analysis,
     exports,
     open_inference,
     mlflow,

@@ -56,14 +56,16 @@ def explain_request_error(error: Exception) -> ServiceError | None:
     return explain(error)
 
 
-def invalid_fields(errors: Sequence[Any], *, within: str = "") -> Invalid:
+def invalid_fields(errors: Sequence[Any]) -> Invalid:
     """Pydantic's errors as one message. It leaves out the inputs, which may be huge or not JSON."""
     if errors[0]["type"] == "json_invalid":
         return Invalid("The body is not valid JSON.")
-    listed = errors[:MAX_LISTED_ERRORS]
-    fields = [".".join(filter(None, [within, *map(str, error["loc"])])) for error in listed]
-    reasons = ["no such field" if error["type"] == "extra_forbidden" else error["msg"] for error in listed]
-    return Invalid("; ".join(map("{}: {}".format, fields, reasons)), field=fields[0])
+    reasons: dict[str, dict[str, None]] = {}
+    for error in errors:
+        reason = "no such field" if error["type"] == "extra_forbidden" else error["msg"]
+        reasons.setdefault(".".join(map(str, error["loc"])), {})[reason] = None
+    listed = [f"{field}: {', or '.join(reasons[field])}" for field in list(reasons)[:MAX_LISTED_ERRORS]]
+    return Invalid("; ".join(listed), field=next(iter(reasons)))
 
 
 def document_problems(openapi: dict[str, Any]) -> None:

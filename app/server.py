@@ -54,7 +54,7 @@ def serve(settings: Settings) -> None:
             server_header=False,
             proxy_headers=False,
             ws="none",
-            timeout_keep_alive=75,  # longer than a load balancer's, which would otherwise meet closed connections
+            timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
             timeout_graceful_shutdown=int(settings.drain_seconds),
         )
         Server(config).run([listener])

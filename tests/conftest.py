@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--database", choices=["sqlite", "postgres"], default="sqlite", help="what the shared server runs on"
     )
+    parser.addoption("--long", action="store_true", help="run the fault and fuzz tests at full length")
 
 
 @pytest.hookimpl(wrapper=True)

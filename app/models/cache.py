@@ -36,7 +36,7 @@ class ModelCache:
         self._storage = storage
         self._by_ref: dict[str, LoadedModel] = {}
         self._uses = count(1)
-        # One change at a time for each name: a model loads once, and an old answer never overwrites a new one.
+        # One change at a time for each name: a model loads once, and an old answer never replaces a new.
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property

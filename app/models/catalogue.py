@@ -24,7 +24,7 @@ def list_models(storage: Storage, paging: Paging) -> Page[ModelSummary]:
         page = paged(session, query, paging, lambda row: row)
         names = [row.name for row in page.items]
         counted = sa.select(ModelVersion.name, sa.func.count()).group_by(ModelVersion.name)
-        counts = {name: count for name, count in session.execute(counted.where(ModelVersion.name.in_(names)))}
+        counts = dict(session.execute(counted.where(ModelVersion.name.in_(names))).all())
         aliases = _aliases(session, names)
     items = [
         ModelSummary(

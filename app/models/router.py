@@ -50,7 +50,7 @@ def download_model(ref: RefPath, storage: StorageDep) -> StreamingResponse:
 
 @router.delete("/{ref}", dependencies=[ADMIN], status_code=204)
 async def delete_model(ref: RefPath, storage: StorageDep, models: ModelsDep) -> None:
-    """Delete `NAME:VERSION`, unless an alias or a job holds it; or `NAME`, with all its versions and aliases."""
+    """Delete `NAME:VERSION`, unless an alias or a job holds it; or `NAME`, with all its versions."""
     await run_in_threadpool(service.delete, storage, ref)
     await models.follow(ref)
 

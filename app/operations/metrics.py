@@ -62,7 +62,7 @@ class Metrics:
         ended = sa.select(JobRow.kind, JobRow.status, sa.func.count(), sa.func.sum(ran))
         ended = ended.where(JobRow.finished_at.is_not(None)).group_by(JobRow.kind, JobRow.status)
         with database.read() as session:
-            counts = {status: number for status, number in session.execute(active)}
+            counts = dict(session.execute(active).all())
             yield GaugeMetricFamily("treeserve_queued_jobs", "Jobs waiting.", counts.get("queued", 0))
             yield GaugeMetricFamily("treeserve_running_jobs", "Jobs running.", counts.get("running", 0))
             yield GaugeMetricFamily(

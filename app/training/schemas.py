@@ -6,7 +6,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 import ensembles
 from app.datasets.plan import ColumnChoice
-from app.dependencies import Identifier
 from app.models.refs import Name
 
 Algorithm = Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle", "auto"]
@@ -21,13 +20,19 @@ Params = Annotated[
 class TrainRequest(ColumnChoice):
     model_config = ConfigDict(
         extra="forbid",
-        json_schema_extra={"examples": [{"dataset_id": "latest", "target": "species", "model": "penguins"}]},
+        json_schema_extra={
+            "examples": [{"dataset_id": "dataset@latest", "target": "species", "model": "penguins"}]
+        },
     )
 
-    dataset_id: Identifier
+    dataset_id: str = Field(
+        pattern=r"^([A-Za-z0-9_-]{1,64}|[^\x00]{1,255}@latest)$",
+        description="A dataset's id, or `NAME@latest` for the newest upload with that name.",
+    )
     model: Name | None = Field(None, description="The name to publish under; by default, dataset-target.")
     algorithm: Algorithm = "random_forest"
     params: Params = Field(default_factory=dict)
     seed: StrictInt | None = Field(None, ge=0, lt=2**53, description="Drawn and reported if absent.")
     folds: StrictInt | None = Field(None, ge=2, le=20, description="Cross-validate, in this many folds.")
+    search: ensembles.Search | None = Field(None, description="Try many learners, and train the best.")
     promote: StrictBool = Field(False, description="Make the new version the default. Needs the admin scope.")

@@ -3,12 +3,16 @@
 import secrets
 from pathlib import PurePath
 
+import sqlalchemy as sa
 from pydantic import ValidationError
+from sqlalchemy.orm import Session
 
 import ensembles
+from app.datasets.loading import load_training_data
 from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import get_dataset
-from app.errors import Invalid
+from app.datasets.tables import Dataset
+from app.errors import Invalid, NotFound
 from app.jobs.schemas import NewJob
 from app.jobs.service import live_workers
 from app.models.refs import name_from
@@ -16,6 +20,7 @@ from app.problems import invalid_fields
 from app.settings import MIB
 from app.storage import Storage
 from app.training.schemas import TrainRequest
+from app.training.searching import search_plan
 from app.worker.limits import job_memory_limit
 
 # A cell is held as a double and as a rank; a leaf has its value, its parent split and their routes.
@@ -25,7 +30,7 @@ BYTES_A_LEAF = 40
 
 def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
     with storage.database.read() as session:
-        dataset = get_dataset(session, request.dataset_id)
+        dataset = _find_dataset(session, request.dataset_id)
         worker_limits = [worker.memory_bytes for worker in live_workers(storage, session)]
     plan = plan_columns(request, dataset, storage.settings)
     spec = request.model_dump(mode="json", exclude={"dataset_id"}) | {
@@ -35,21 +40,61 @@ def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
         "seed": secrets.randbits(31) if request.seed is None else request.seed,
         "plan": plan.model_dump(mode="json"),
     }
-    learner = _learner(request, plan)
-    _check_fits(learner, plan, max(worker_limits, default=job_memory_limit(storage.settings)))
-    spec["params"] = learner.model_dump(mode="json")
+    if request.folds and request.folds > plan.n_rows:
+        raise Invalid(f"{request.folds} folds need as many rows, and there are {plan.n_rows}.", field="folds")
+    if trials := search_plan(spec):
+        _check_search(request, trials, plan)
+        learners, spec["algorithm"] = trials.learners, "search" if request.search else "auto"
+    else:
+        learners = [_learner(storage, request, dataset, plan)]
+        spec["params"] = learners[0].model_dump(mode="json")
+    for learner in learners:
+        _check_fits(learner, plan, max(worker_limits, default=job_memory_limit(storage.settings)))
     return NewJob(kind="train", spec=spec, dataset_id=dataset.id, warnings=plan.warnings)
 
 
-def _learner(request: TrainRequest, plan: ColumnPlan) -> ensembles.Learner:
+def _find_dataset(session: Session, reference: str) -> Dataset:
+    name = reference.removesuffix("@latest")
+    if name == reference:
+        return get_dataset(session, reference)
+    dataset = session.scalar(
+        sa.select(Dataset).filter_by(name=name).order_by(Dataset.created_at.desc()).limit(1)
+    )
+    if dataset is None:
+        raise NotFound(f"There is no dataset named {name!r}.", field="dataset_id")
+    return dataset
+
+
+def _learner(
+    storage: Storage, request: TrainRequest, dataset: Dataset, plan: ColumnPlan
+) -> ensembles.Learner:
     try:
         learner = ensembles.LEARNERS[request.algorithm].model_validate(request.params)
-        learner.check(task=plan.task, n_features=plan.n_features)
+        classes = None
+        if isinstance(learner.class_weight, dict):
+            # The profile holds only the commonest labels, so read them all, with the least else.
+            narrow = plan.model_copy(update={"features": plan.features[:1]})
+            classes = load_training_data(storage, dataset.id, narrow).target.classes
+        labels = None if classes is None else classes.tolist()
+        learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
     except ValidationError as error:
-        raise invalid_fields(error.errors(), within="params") from None
+        # Deeper steps of a location only name the alternatives that a parameter may take.
+        raise invalid_fields(
+            [{**each, "loc": ["params", *each["loc"][:1]]} for each in error.errors()]
+        ) from None
     except ensembles.InputError as error:
         raise Invalid(str(error), field=f"params.{error.field}") from None
     return learner
+
+
+def _check_search(request: TrainRequest, trials: ensembles.Plan, plan: ColumnPlan) -> None:
+    if request.params:
+        raise Invalid(
+            "A search, or `auto`, sets its own params. Fix one inside `search.space`.", field="params"
+        )
+    if request.search and "algorithm" in request.model_fields_set:
+        raise Invalid("A search names its algorithms inside `search.space`.", field="algorithm")
+    trials.check(task=plan.task, n_features=plan.n_features)
 
 
 def _check_fits(learner: ensembles.Learner, plan: ColumnPlan, limit: int) -> None:
@@ -64,7 +109,7 @@ def _check_fits(learner: ensembles.Learner, plan: ColumnPlan, limit: int) -> Non
     needed = table + learner.n_members * (leaves * BYTES_A_LEAF + 16 * plan.n_features)
     if needed > limit:
         raise Invalid(
-            f"This job needs at least {needed / MIB:,.0f} MiB of memory, and a worker allows {limit / MIB:,.0f} "
-            "MiB (TREESERVE_JOB_MEMORY_BYTES). Try fewer or shallower trees, or fewer rows or columns.",
+            f"This job needs at least {needed / MIB:,.0f} MiB of memory, and a worker allows "
+            f"{limit / MIB:,.0f} MiB (TREESERVE_JOB_MEMORY_BYTES). Try fewer or shallower trees, or less data.",
             field="dataset_id" if table > limit else "params",
         )

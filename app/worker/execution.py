@@ -67,6 +67,7 @@ class Executor:
                 self._succeed(job_id, self._functions[job.kind](context))
             elif not row.done:
                 context.run_task(pkgutil.resolve_name(row.function), row)
+                logger.info("task finished", extra={"fields": {"job_id": job_id, "task": task}})
 
     def _start(self, job_id: str, task: int | None) -> tuple[JobRow, TaskRow | None]:
         with self._storage.database.write() as session:

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
-from dbos.error import DBOSException
+from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID, error
 
 from app.database import new_id
 from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
@@ -56,7 +55,7 @@ def running(storage: Storage, runner: Runner) -> Iterator[None]:
 
 
 def wake() -> None:
-    with suppress(DBOSException):  # not launched yet, or stopping
+    with suppress(error.DBOSException):  # not launched yet, or stopping
         DBOS.wake_queue(QUEUE)
 
 

@@ -101,3 +101,18 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer, nullable=False),
         sa.ForeignKeyConstraint(["name", "version"], ["model_versions.name", "model_versions.version"]),
     )
+    op.create_table(
+        "datasets",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("format", sa.String, nullable=False),
+        sa.Column("n_rows", sa.BigInteger, nullable=False),
+        sa.Column("n_columns", sa.Integer, nullable=False),
+        sa.Column("skipped_rows", sa.BigInteger, nullable=False),
+        sa.Column("size_bytes", sa.BigInteger, nullable=False),
+        sa.Column("blob_id", sa.String, sa.ForeignKey("blobs.id"), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False, index=True),
+        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("columns", sa.JSON, nullable=False),
+        sa.Column("preview", sa.JSON, nullable=False),
+    )

@@ -1,0 +1,47 @@
+"""A training job that tries many learners: a search, or `auto`. Each trial is a task for any worker."""
+
+from typing import Any
+
+import ensembles
+from app.datasets.plan import ColumnPlan
+from app.jobs.context import JobContext, TaskResult
+from app.training.growing import training_data
+
+
+def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
+    """None for a job with one learner. The same spec gives the same trials in every process."""
+    columns, folds = ColumnPlan(**spec["plan"]), spec["folds"]
+    if spec["search"] is not None:
+        return ensembles.Search(**spec["search"]).plan(task=columns.task, seed=spec["seed"], folds=folds)
+    if spec["algorithm"] == "auto":
+        return ensembles.auto_plan(
+            task=columns.task, n_rows=columns.n_rows, n_features=columns.n_features, folds=folds
+        )
+    return None
+
+
+def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
+    results = job.map(run_trial, range(len(plan.learners)), span=(0, plan.trials_share))
+    return ensembles.conclude(
+        plan,
+        [ensembles.Trial(**result.value) for result in results if result.value],
+        training_data(job),
+        seed=job.spec["seed"],
+        threads=job.threads,
+        progress=job.stage(plan.trials_share, 1),
+    )
+
+
+def run_trial(job: JobContext, index: int) -> TaskResult:
+    if "search" not in job.memo:
+        job.memo["search"] = search_plan(job.spec)
+    trial = ensembles.run_trial(
+        job.memo["search"],
+        index,
+        training_data(job),
+        seed=job.spec["seed"],
+        started_at=job.started_at.timestamp(),
+        threads=job.threads,
+        progress=job.progress,
+    )
+    return TaskResult(trial and trial.model_dump(mode="json"))
