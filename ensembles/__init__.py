@@ -2,6 +2,7 @@
 
 from ensembles.errors import InputError, ModelFileError
 from ensembles.evaluation.intervals import interval_bounds
+from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import Importances, Metrics
 from ensembles.explaining.explanation import explain, explanation_method
 from ensembles.explaining.partial_dependence import partial_dependence
@@ -45,6 +46,7 @@ __all__ = [
     "interval_bounds",
     "is_compiled",
     "load",
+    "loss_increases",
     "merge",
     "partial_dependence",
     "run_trial",

@@ -157,6 +157,15 @@ class Client:
     def importances(self, ref: str) -> Importances:
         return cast(Importances, self._server.json("GET", path("models", ref, "importances")))
 
+    def leaderboard(self, ref: str) -> dict[str, Any]:
+        """The trials of the search, or of `auto`, that chose the model; best first."""
+        return cast(dict[str, Any], self._server.json("GET", path("models", ref, "leaderboard")))
+
+    def partial_dependence(self, ref: str, column: str, **options: Any) -> dict[str, Any]:
+        """The mean prediction over a grid of the column's values."""
+        url, params = path("models", ref, "partial-dependence"), {"column": column, **options}
+        return cast(dict[str, Any], self._server.json("GET", url, params=params))
+
     def evaluate(self, ref: str, dataset: DatasetSummary | str) -> Metrics:
         """The model's metrics on another dataset."""
         job = self._submit(path("models", ref, "evaluations"), {"dataset_id": _id(dataset)})

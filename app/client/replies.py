@@ -88,6 +88,8 @@ class Metrics(TypedDict):
     error: float
     baseline_error: float
     coverage: float
+    curve: list[dict[str, float]]
+    per_class: list[dict[str, Any]] | None
     warnings: list[str]
     accuracy: float | None
     balanced_accuracy: float | None

@@ -21,7 +21,8 @@ def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
 
 
 def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
-    results = job.map(run_trial, range(len(plan.learners)), span=(0, plan.trials_share))
+    trials = [{"index": index} for index in range(len(plan.learners))]
+    results = job.map(run_trial, trials, span=(0, plan.trials_share))
     return ensembles.conclude(
         plan,
         [ensembles.Trial(**result.value) for result in results if result.value],
@@ -32,12 +33,12 @@ def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
     )
 
 
-def run_trial(job: JobContext, index: int) -> TaskResult:
+def run_trial(job: JobContext, argument: dict[str, int]) -> TaskResult:
     if "search" not in job.memo:
         job.memo["search"] = search_plan(job.spec)
     trial = ensembles.run_trial(
         job.memo["search"],
-        index,
+        argument["index"],
         training_data(job),
         seed=job.spec["seed"],
         started_at=job.started_at.timestamp(),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Floats, Offsets
+from ensembles.arrays import Floats, Ints, Offsets
 
 MAX_TRACKED_CLASSES = 30
 
@@ -36,10 +36,10 @@ def tracked_classes(y: Floats, n_classes: int) -> Offsets:
     return commonest_classes(y, n_classes, MAX_TRACKED_CLASSES) if n_classes else np.empty(0, np.int64)
 
 
-def decide(sums: Floats, votes: Floats, n_classes: int) -> Floats:
+def decide(sums: Floats, votes: Ints, n_classes: int) -> Floats:
     """The predictions from members' summed outputs. A tie goes to the first class."""
     if n_classes > 2:
-        return sums.argmax(axis=1).astype(np.float64)
+        return np.asarray(sums.argmax(axis=1), np.float64)
     mean = sums[:, 0] / np.maximum(votes, 1)
     return (mean > 0.5).astype(np.float64) if n_classes else mean
 
@@ -51,7 +51,7 @@ def losses(predicted: Floats, y: Floats, n_classes: int) -> Floats:
 
 def summarise(rows: Offsets, outputs: Floats, y: Floats, n_classes: int, tracked: Offsets) -> Answers:
     """`outputs` and `y` belong to `rows`."""
-    predicted = decide(outputs, np.ones(1), n_classes)
+    predicted = decide(outputs, np.ones(1, np.int32), n_classes)
     if not n_classes:
         return Answers(rows, predicted, np.zeros(len(rows)), np.square(predicted - y), outputs[:, :0])
     if n_classes == 2:

@@ -17,7 +17,7 @@ from ensembles.evaluation.report import Calibration
 from ensembles.model import Model
 from ensembles.schema import TrainingData
 
-LEVELS = np.round(np.r_[np.arange(100) / 100, 0.995, 0.998, 0.999], 3)
+LEVELS = np.array([*range(0, 1000, 10), 995, 998, 999]) / 1000
 # With fewer rows, every one is needed for calibration and all intervals have one width.
 LEAST_ROWS_FOR_NOISE = 200
 MAX_NOISE_ROWS = 10_000

@@ -7,7 +7,7 @@ import numpy as np
 from ensembles.arrays import Flags, Floats
 from ensembles.evaluation.report import Label, Roc, ThresholdScore
 
-THRESHOLDS = np.round(np.r_[0.01, 0.02, np.arange(1, 20) / 20, 0.98, 0.99], 2)
+THRESHOLDS = np.array([1, 2, *range(5, 100, 5), 98, 99]) / 100
 
 
 class Ranking(NamedTuple):

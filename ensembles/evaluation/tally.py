@@ -89,7 +89,9 @@ class Tally:
 
     def curve(self) -> list[CurvePoint]:
         points = {
-            n_members: CurvePoint(n_members=n_members, error=loss / weight, coverage=rows / self._data.n_rows)
+            n_members: CurvePoint(
+                n_members=int(n_members), error=loss / weight, coverage=rows / self._data.n_rows
+            )
             for n_members, loss, weight, rows in self._totals.tolist()
             if rows
         }

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ensembles.arrays import Floats, Ints, Offsets
 from ensembles.errors import InputError
@@ -23,6 +24,7 @@ class Explanation(NamedTuple):
     """A row's base value and contributions add up to its value: the prediction, or a class's probability."""
 
     method: Method
+    predictions: NDArray[Any]
     values: Floats
     base_values: Floats
     contributions: Floats
@@ -66,7 +68,9 @@ def explain(
         base_values, contributions = _sampled(
             model, matrix, classes, background, samples, seed, threads, portion(progress)
         )
-    return Explanation(method, answers[np.arange(len(matrix)), classes], base_values, contributions, classes)
+    predictions = answers[:, 0] if model.classes is None else model.classes[answers.argmax(axis=1)]
+    values = answers[np.arange(len(matrix)), classes]
+    return Explanation(method, predictions, values, base_values, contributions, classes)
 
 
 def answer_table(model: Model, matrix: Floats, threads: int | None) -> Floats:

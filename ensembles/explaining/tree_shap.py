@@ -17,8 +17,8 @@ import numpy as np
 
 from ensembles.arrays import Floats, Ints
 from ensembles.jit import inline, kernel
-from ensembles.model.member import Member, Projection, Splits
-from ensembles.model.projection import project
+from ensembles.model.member import Member, Splits
+from ensembles.model.projection import project_matrix
 from ensembles.schema import Schema
 
 # Enough lanes to hide the cost of the walk, and few enough for a path's levels to stay in cache.
@@ -67,10 +67,7 @@ def tree_shap(
     splits = member.splits
     if not len(splits.feature):
         return mean, splits.feature, matrix[:, :0]
-    features = np.concatenate([matrix.T, np.empty((member.projection.n_outputs, len(matrix)))]).copy(
-        order="C"
-    )
-    _add_projection(Projection._make(map(np.copy, member.projection)), schema.feature_levels, features)
+    features = np.vstack([matrix.T, project_matrix(member.projection, matrix, schema.feature_levels).T])
     columns = np.concatenate([schema.feature_columns, schema.feature_columns[member.projection.feature]])
     is_used = np.bincount(splits.feature, minlength=len(columns)) > 0
     used_columns, column = np.unique(columns[is_used], return_inverse=True)
@@ -119,12 +116,6 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
     """Points and weights on (0, 1), exact for polynomials of degree below 2 * n_points."""
     points, weights = np.polynomial.legendre.leggauss(n_points)
     return (points + 1) / 2, weights / 2
-
-
-@kernel
-def _add_projection(projection: Projection, levels: Ints, features: Floats) -> None:
-    for output in range(len(projection.start) - 1):
-        project(projection, output, levels, features, 0, features[len(levels) + output])
 
 
 @inline

@@ -19,6 +19,9 @@ from ensembles.schema import TrainingData
 from ensembles.selection.assessment import attach_report
 from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trial
 
+# Averaging helps among trials whose scores are this close to the best; a worse one drags it down.
+NEAR_BEST = 0.1
+
 
 class Standing(Section):
     rank: int
@@ -50,7 +53,7 @@ def search(
     """Every trial in this process, then `conclude`."""
     classes = None if data.target.classes is None else data.target.classes.tolist()
     plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
-    started_at, share = time.time(), trials_share(plan)
+    started_at, share = time.time(), plan.trials_share
     width = share / len(plan.learners)
     trials = []
     for index in range(len(plan.learners)):
@@ -60,11 +63,6 @@ def search(
         )
     finished = [trial for trial in trials if trial]
     return conclude(plan, finished, data, seed=seed, threads=threads, progress=portion(progress, share, 1))
-
-
-def trials_share(plan: Plan) -> float:
-    """Roughly how much of a search's work lies in its trials."""
-    return len(plan.learners) / (len(plan.learners) + 1.5 * plan.n_averaged)
 
 
 def conclude(
@@ -84,7 +82,7 @@ def conclude(
     fold_of_row = assign_folds(data, plan.folds, seed)
 
     def train(fold: int | None, rows: TrainingData, progress: Progress) -> Model:
-        best = _best_first(plan, trials, ignored_fold=fold)[: plan.n_averaged]
+        best = _choose(plan, trials, ignored_fold=fold)
         return _grow_average([plan.learners[trial.index] for trial in best], rows, seed, threads, progress)
 
     leaderboard = _leaderboard(plan, trials)
@@ -111,11 +109,22 @@ def _best_first(plan: Plan, trials: Sequence[Trial], ignored_fold: int | None = 
     )
 
 
+def _choose(plan: Plan, trials: Sequence[Trial], ignored_fold: int | None = None) -> list[Trial]:
+    best, *others = _best_first(plan, trials, ignored_fold)[: plan.max_averaged]
+    best_total = sum(_scores(best, ignored_fold))
+    gaps = [abs(sum(_scores(other, ignored_fold)) - best_total) for other in others]
+    return [
+        best,
+        *(other for other, gap in zip(others, gaps, strict=True) if gap <= NEAR_BEST * abs(best_total)),
+    ]
+
+
 def _leaderboard(plan: Plan, trials: Sequence[Trial]) -> Leaderboard:
     if not _scores(trials[0]):
         raise InputError(
             f"No fold has enough distinct targets to compute {plan.metric}.", field="search.metric"
         )
+    n_chosen = len(_choose(plan, trials))
     standings = [
         Standing(
             rank=rank,
@@ -123,7 +132,7 @@ def _leaderboard(plan: Plan, trials: Sequence[Trial]) -> Leaderboard:
             params=plan.learners[trial.index].model_dump(mode="json"),
             score=float(np.mean(_scores(trial))),
             std=float(np.std(_scores(trial))),
-            chosen=rank <= plan.n_averaged,
+            chosen=rank <= n_chosen,
             **trial.model_dump(exclude={"index", "fold_scores"}),
         )
         for rank, trial in enumerate(_best_first(plan, trials), start=1)

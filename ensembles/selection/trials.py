@@ -1,6 +1,7 @@
 """One trial: a learner cross-validated on a search's folds."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -28,19 +29,27 @@ def default_metric(task: Task) -> Metric:
 
 @dataclass(frozen=True)
 class Plan:
-    """The trials to run, and how to choose among them. The best `n_averaged` are averaged."""
+    """The trials to run, and how to choose among them. Up to `max_averaged` near-equals are averaged."""
 
     learners: list[Learner]
     metric: Metric
     folds: int | None = None
-    n_averaged: int = 1
+    max_averaged: int = 1
     max_seconds: float | None = None
 
-    def check(self, *, task: Task, n_features: int, classes: Any) -> None:
+    @property
+    def trials_share(self) -> float:
+        """Roughly how much of the whole work lies in the trials."""
+        return len(self.learners) / (len(self.learners) + 1.5 * self.max_averaged)
+
+    def check(self, *, task: Task, n_features: int, classes: Sequence[Any] | None = None) -> None:
         if self.metric != "error" and (self.metric in REGRESSION_METRICS) != (task == "regression"):
             raise InputError(f"{self.metric!r} is not a metric for {task}.", field="search.metric")
         for learner in self.learners:
-            learner.check(task=task, n_features=n_features, classes=classes)
+            try:
+                learner.check(task=task, n_features=n_features, classes=classes)
+            except InputError as error:
+                raise InputError(str(error), field=f"search.space.params.{error.field}") from None
 
 
 class Trial(Section):

@@ -1,0 +1,1 @@
+"""Questions about a trained model: explanations, partial dependence, and its quality on other data."""

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import ValidationError
+
+import ensembles
+from app.analysis import evaluation, explaining
+from app.analysis.schemas import Dependence, DependenceQuery, EvaluationRequest, ExplainQuery, Explanations
+from app.auth.scopes import TRAIN, check_scope
+from app.auth.service import Scope
+from app.dependencies import StorageDep
+from app.errors import NotFound
+from app.jobs.dependencies import SubmitDep
+from app.jobs.schemas import Job
+from app.models.dependencies import LoadedModelDep
+from app.predictions.inputs import read_request
+from app.predictions.schemas import ROWS_BODY
+
+router = APIRouter(prefix="/models/{ref}", tags=["analysis"])
+
+
+@router.post("/explain", openapi_extra=ROWS_BODY)
+async def explain(
+    request: Request, loaded: LoadedModelDep, query: Annotated[ExplainQuery, Query()], storage: StorageDep
+) -> Explanations:
+    """Each column's contribution to each row's prediction. Takes any body that predict takes."""
+    if query.dataset_id is not None:
+        check_scope(request, Scope.TRAIN)
+    rows = await read_request(request, loaded.model)
+    return await run_in_threadpool(explaining.explain, storage, loaded, rows, query)
+
+
+@router.get("/partial-dependence", dependencies=[TRAIN])
+def partial_dependence(
+    loaded: LoadedModelDep, query: Annotated[DependenceQuery, Query()], storage: StorageDep
+) -> Dependence:
+    """The mean prediction as one column sweeps its range and the others keep their values."""
+    return explaining.partial_dependence(storage, loaded, query)
+
+
+@router.get("/leaderboard", dependencies=[TRAIN])
+def leaderboard(loaded: LoadedModelDep) -> ensembles.Leaderboard:
+    """The trials of the search, or of `auto`, that chose this model; best first."""
+    try:
+        return ensembles.Leaderboard.model_validate(loaded.model.report.get("leaderboard"))
+    except ValidationError:
+        raise NotFound(f"{loaded.ref} has no leaderboard: only a search or `auto` makes one.") from None
+
+
+@router.post("/evaluations", status_code=202, dependencies=[TRAIN])
+async def evaluate(
+    body: EvaluationRequest, loaded: LoadedModelDep, storage: StorageDep, submit: SubmitDep
+) -> Job:
+    """Score the model on a dataset that holds its target. The job's `result` is the metrics."""
+    return await submit(await run_in_threadpool(evaluation.plan_job, storage, loaded, body))
