@@ -12,7 +12,7 @@ from starlette.requests import Request
 from app.datasets.readers import Limits, Source, read_cells
 from app.datasets.receiving import receive_upload
 from app.errors import Invalid
-from app.predictions.json_rows import NotJson, check_size, decode, encode_json_rows, slices
+from app.predictions.json_rows import NotJson, check_size, decode, decode_exact_rows, encode_json_rows, slices
 from app.predictions.options import PredictOptions, PredictQuery, option_fields, validated
 from app.predictions.results import refuse_warnings
 from app.settings import Settings
@@ -56,6 +56,10 @@ def row_width(model: Model) -> int:
 def read_batch(model: Model, source: Source, query: PredictQuery, settings: Settings) -> Batch:
     """The format is known by its bytes, not by a header: `curl -d` calls everything a form."""
     if isinstance(source, bytes) and _OBJECTS.match(source):
+        if not query.keep and (rows := decode_exact_rows(source, model.schema.names)) is not None:
+            check_size(len(rows), row_width(model), settings)
+            matrix, warnings = _schema(model, query).encode_values(rows, len(rows), Findings())
+            return Batch(matrix, warnings, {}, query)
         try:
             body = decode(source, _BODY, settings)
         except NotJson as error:

@@ -1,11 +1,13 @@
 """Rows in a JSON body.
 
-The body is first only cut into rows, and those are decoded a slice at a time. A decoder holds the GIL, so
-decoding a large body in one call would stall the event loop even from a thread.
+A large body is first only cut into rows, and those are decoded a slice at a time. A decoder holds the GIL, so
+decoding it in one call would stall the event loop even from a thread.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from types import GenericAlias
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,6 +21,9 @@ from ensembles.schema import Encoded, Findings, Schema
 Decoded = TypeVar("Decoded")
 
 _SLICE_VALUES = 50_000
+_EXACT_BYTES = 2**21
+# msgspec finds a field that is out of order by a linear search.
+_EXACT_FIELDS = 1000
 _SEND_LESS = "Send fewer rows, or upload them as a dataset and score that."
 _ANY = msgspec.json.Decoder(list)
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
@@ -45,6 +50,27 @@ def decode(body: bytes, decoder: msgspec.json.Decoder[Decoded], settings: Settin
             return decoder.decode(_STRING_OR_NAN.sub(lambda match: match[1] or b"null", body))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise NotJson(f"The body cannot be read: {str(error)[:200]}.") from None
+
+
+def decode_exact_rows(body: bytes, names: tuple[str, ...]) -> list[tuple[Any, ...]] | None:
+    """The usual body, `{"rows": [...]}` with just these fields, with no dict made for a row. Else None."""
+    decoder = _exact_decoder(names) if len(body) <= _EXACT_BYTES and len(names) <= _EXACT_FIELDS else None
+    try:
+        return list(map(msgspec.structs.astuple, decoder.decode(body).rows)) if decoder else None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+@lru_cache(maxsize=256)
+def _exact_decoder(names: tuple[str, ...]) -> msgspec.json.Decoder[Any] | None:
+    keys = {f"field_{position}": name for position, name in enumerate(names)}
+    fields = [(field, float | int | str | bool | None) for field in keys]
+    try:
+        row = msgspec.defstruct("Row", fields, rename=keys, forbid_unknown_fields=True, gc=False)
+    except ValueError:
+        return None  # msgspec takes no name that JSON would escape.
+    rows = GenericAlias(list, row)
+    return msgspec.json.Decoder(msgspec.defstruct("Body", [("rows", rows)], forbid_unknown_fields=True))
 
 
 def check_size(n_rows: int, width: int, settings: Settings) -> None:

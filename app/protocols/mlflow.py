@@ -1,5 +1,6 @@
 """MLflow's scoring protocol, with /models/{ref} as the base URL."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -83,7 +84,11 @@ async def invocations(request: Request, loaded: LoadedModelDep, storage: Storage
 
 
 def _invoke(model: Model, body: bytes, is_csv: bool, settings: Settings) -> Response:
-    batch = read_batch(model, body, PredictQuery(), settings) if is_csv else _read_json(model, body, settings)
+    batch = (
+        read_batch(model, body, validated(PredictQuery, {}), settings)
+        if is_csv
+        else _read_json(model, body, settings)
+    )
     content = to_json({"predictions": predict_batch(model, batch, settings).predictions})
     return Response(content, 200, {"Treeserve-Warnings": warnings_header(batch.warnings).decode()}, JSON)
 
@@ -109,9 +114,10 @@ def _encode(model: Model, form: list[msgspec.Raw] | _Split | dict[str, Any], set
         check_size(max(map(len, columns.values()), default=0), row_width(model), settings)
         return schema.encode_columns(columns)
     # Arrays with no names are in the order of the model's columns.
+    names: Sequence[str] | None
     if isinstance(form, _Split):
         rows, names = form.data, schema.names if form.columns is None else list(map(str, form.columns))
     else:
-        rows, names = form, schema.names if form and memoryview(form[0])[:1] == b"[" else None
+        rows, names = form, schema.names if form and bytes(form[0]).startswith(b"[") else None
     check_size(len(rows), row_width(model), settings)
     return encode_json_rows(schema, rows, names, Findings())

@@ -51,7 +51,7 @@ def read_tensors(inputs: list[Input], binary: memoryview) -> list[NDArray[Any] |
     for tensor in inputs:
         if tensor.datatype not in DTYPES:
             raise _invalid(tensor, f"has a datatype that is not one of {', '.join(DTYPES)}")
-        size = tensor.parameters and tensor.parameters.binary_data_size
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
         if size is None:
             tensors.append(_from_json(tensor))
         elif size > len(binary):

@@ -12,6 +12,7 @@ from ensembles.arrays import Flags, Floats
 
 # A NumPy array of numbers, an Arrow array of any type, or a list of Python values of mixed types.
 Cells: TypeAlias = NDArray[Any] | pa.Array | pa.ChunkedArray | list[Any]
+_FEW_CELLS = 16
 
 
 def as_cells(values: Any) -> Cells:
@@ -52,23 +53,27 @@ def select(cells: Cells, rows: Flags) -> Cells:
 
 
 def factorize(cells: Cells) -> tuple[Sequence[Any], NDArray[np.integer[Any]]]:
-    """The values that occur, and each row's index among them. A null is the value None."""
+    """The values that occur, perhaps with repeats, and each row's index among them. A null is None."""
     if isinstance(cells, list):
         return cells, np.arange(len(cells))
     if isinstance(cells, np.ndarray):
         cells = pa.array(cells)
-    if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type):
+    if len(cells) <= _FEW_CELLS or pa.types.is_nested(cells.type) or pa.types.is_null(cells.type):
         return factorize(cells.to_pylist())
     if not pa.types.is_dictionary(cells.type):
-        cells = pc.dictionary_encode(cells)
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
+        coded = _whole(pc.dictionary_encode(cells, null_encoding="encode"))
+        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
     # A dictionary may list far more values than these rows use.
-    used = pc.dictionary_encode(cells.indices, null_encoding="encode")
-    return cells.dictionary.take(used.dictionary).to_pylist(), used.indices.to_numpy()
+    coded = _whole(cells)
+    used = pc.dictionary_encode(coded.indices, null_encoding="encode")
+    return coded.dictionary.take(used.dictionary).to_pylist(), used.indices.to_numpy()
+
+
+def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def map_distinct(cells: Cells, read: Callable[[Any], float]) -> Floats:
-    """`read` of every cell, called once for each value that occurs."""
+    """`read` of every cell, called about once for each value that occurs."""
     values, indices = factorize(cells)
     return np.array([read(value) for value in values], np.float64).take(indices)

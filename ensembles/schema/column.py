@@ -142,4 +142,4 @@ def learn_column(name: str, cells: Cells, spelling: Spelling) -> tuple[Column, F
     levels = sorted({text for text in texts if text and text not in spelling.missing})
     index_of: dict[str | None, int] = {level: index for index, level in enumerate(levels)}
     codes = np.array([index_of.get(text, math.nan) for text in texts], np.float64)
-    return Column(name, kind, tuple(levels), spelling=spelling), codes[indices]
+    return Column(name, kind, tuple(levels), spelling=spelling), codes.take(indices)

@@ -116,16 +116,35 @@ def parse_dates(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed
             cells[:256].cast(iso)
             return Parsed(to_seconds(cells.cast(iso)), np.zeros(len(cells), np.bool_))
 
-    def seconds_or_infinity(text: str | None) -> float:
-        try:
-            return parse_date(text or "", spelling)
-        except ValueError:
-            return math.inf
-
-    seconds = map_distinct(cells, seconds_or_infinity)
+    seconds = _by_day_and_clock(cells, spelling)
+    if seconds is None:
+        seconds = _read_distinct(cells, lambda text: parse_date(text, spelling))
     bad = np.isinf(seconds)
     seconds[bad] = np.nan
     return Parsed(seconds, bad)
+
+
+def _read_distinct(cells: pa.Array, read: Callable[[str], float]) -> Floats:
+    """Infinity marks a cell that cannot be read."""
+
+    def read_or_mark(text: str | None) -> float:
+        try:
+            return math.nan if text is None else read(text)
+        except ValueError:
+            return math.inf
+
+    return map_distinct(cells, read_or_mark)
+
+
+def _by_day_and_clock(cells: pa.Array, spelling: Spelling) -> Floats | None:
+    """Millions of distinct instants have few days and times of day. None unless each cell is `day clock`."""
+    halves = pc.split_pattern(cells, " ", max_splits=1)
+    if pc.min(pc.list_value_length(halves)).as_py() != 2:
+        return None
+    days = _read_distinct(pc.list_element(halves, 0), lambda day: parse_date(f"{day} 0:00", spelling))
+    clocks = _read_distinct(pc.list_element(halves, 1), lambda clock: _clock_microseconds(clock.lower()))
+    seconds = (days * 1e6 + clocks) / 1e6
+    return None if np.isinf(seconds).any() else seconds
 
 
 def to_seconds(cells: pa.Array | pa.ChunkedArray) -> Floats:

@@ -61,22 +61,24 @@ class Vocabulary:
     """Finds a value among a column's levels: exactly, or else as another spelling of just one of them."""
 
     def __init__(self, levels: Sequence[str], missing: Sequence[str] = ()) -> None:
-        self.exact = {level: float(index) for index, level in enumerate(levels)}
-        self.exact.update(dict.fromkeys(missing, math.nan))
+        self._exact = {level: float(index) for index, level in enumerate(levels)}
+        self._exact.update(dict.fromkeys(missing, math.nan))
         self._loose: dict[str, float] | None = None
 
     def find(self, value: Any) -> float:
         """The level's index, NaN for a blank, or UNSEEN."""
+        if type(value) is str and (index := self._exact.get(value)) is not None:
+            return index
         text = level_text(value)
         if text is None:
             return math.nan
-        index = self.exact.get(text)
+        index = self._exact.get(text)
         return self._find_respelled(text) if index is None else index
 
     def _find_respelled(self, text: str) -> float:
         if self._loose is None:
             loose: dict[str, float] = {}
-            for level, index in self.exact.items():
+            for level, index in self._exact.items():
                 key = _respelled(level)
                 loose[key] = UNSEEN if key in loose else index
             self._loose = loose

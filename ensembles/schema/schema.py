@@ -149,7 +149,7 @@ class Schema:
         return self._encode_source(source_of(table), findings)
 
     def encode_records(self, records: list[dict[str, Any]], findings: Findings) -> Encoded:
-        return self._encode_values(len(records), self._record_values(records, findings), findings)
+        return self.encode_values(self._record_values(records, findings), len(records), findings)
 
     def encode_rows(
         self, names: Sequence[str], rows: Sequence[Sequence[Any]], findings: Findings | None = None
@@ -160,7 +160,23 @@ class Schema:
             if not isinstance(values, list | tuple) or len(values) != len(names):
                 raise InputError(f"Row {row} is not a list of {len(names)} values, one a column.", row=row)
         in_order = rows if tuple(names) == self.names else map(_getter(self._match(names, findings)), rows)
-        return self._encode_values(len(rows), in_order, findings)
+        return self.encode_values(in_order, len(rows), findings)
+
+    def encode_values(self, rows: Iterable[Sequence[Any]], n_rows: int, findings: Findings) -> Encoded:
+        """Rows in column order. `struct` converts a row's numbers in one call, and refuses other values."""
+        matrix = np.empty((n_rows, self._n_features))
+        pack, converted, row_bytes = self._pack_row, self._converted, 8 * self._n_features
+        for row, values in enumerate(rows):
+            try:
+                numbers = values
+                if converted:
+                    numbers = list(values)
+                    for at, column in converted:
+                        numbers[at] = column.read(values[at], findings)
+                pack(matrix, row * row_bytes, *numbers)
+            except (struct.error, ValueError, OverflowError):
+                pack(matrix, row * row_bytes, *self._read_row(values, findings.n_rows + row, findings))
+        return self._finish(matrix, findings)
 
     def encode_columns(self, columns: Mapping[str, Cells], findings: Findings | None = None) -> Encoded:
         cells = list(columns.values())
@@ -222,22 +238,6 @@ class Schema:
             if keys not in getters:
                 getters[keys] = _getter([keys[at] for at in self._match(list(map(str, keys)), findings, row)])
             yield getters[keys](record)
-
-    def _encode_values(self, n_rows: int, rows: Iterable[Sequence[Any]], findings: Findings) -> Encoded:
-        """Row by row. `struct` converts a row's numbers in one call, and refuses any other value."""
-        matrix = np.empty((n_rows, self._n_features))
-        pack, converted, row_bytes = self._pack_row, self._converted, 8 * self._n_features
-        for row, values in enumerate(rows):
-            try:
-                numbers = values
-                if converted:
-                    numbers = list(values)
-                    for at, column in converted:
-                        numbers[at] = column.read(values[at], findings)
-                pack(matrix, row * row_bytes, *numbers)
-            except (struct.error, ValueError, OverflowError):
-                pack(matrix, row * row_bytes, *self._read_row(values, findings.n_rows + row, findings))
-        return self._finish(matrix, findings)
 
     def _read_row(self, values: Sequence[Any], row: int, findings: Findings) -> list[float]:
         numbers = []

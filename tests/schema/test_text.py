@@ -123,10 +123,14 @@ def test_dates_that_cannot_be_read(text, order, problem):
 
 
 @quick
-@given(st.datetimes(dt.datetime(1000, 1, 1)), st.sampled_from(["", "Z", "-03:30"]))
-def test_iso_dates_agree_with_their_cells(moment, zone):
-    text = moment.isoformat() + zone
-    assert parse_dates(pa.array([text]), POINT).values[0] == parse_date(text, POINT)
+@given(
+    st.datetimes(dt.datetime(1000, 1, 1)),
+    st.sampled_from(["%Y-%m-%dT%H:%M:%S.%f", "%d/%m/%Y %H:%M:%S.%f", "%d %b %Y %I:%M %p"]),
+    st.sampled_from(["", "Z", "-03:30"]),
+)
+def test_a_column_of_dates_agrees_with_its_cells(moment, form, zone):
+    text, spelling = moment.strftime(form) + zone, Spelling(date_order="dmy")
+    assert parse_dates(pa.array([text]), spelling).values[0] == parse_date(text, spelling)
 
 
 @quick
