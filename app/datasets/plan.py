@@ -18,15 +18,15 @@ _MOST_DATE_FEATURES = 5
 
 class ColumnChoice(BaseModel):
     target: str = Field(description="The column to predict.")
-    task: Task | None = Field(None, description="By default, inferred from the target.")
+    task: Task | None = Field(default=None, description="By default, inferred from the target.")
     features: list[str] | None = Field(
-        None, description="The columns to train on. By default, all but identifiers and free text."
+        default=None, description="The columns to train on. By default, all but identifiers and free text."
     )
-    exclude: list[str] = Field([], description="Columns not to train on.")
-    weight_column: str | None = Field(None, description="Each row's weight, 0 or more.")
-    group_column: str | None = Field(None, description="Rows of one group are held out together.")
+    exclude: list[str] = Field(default=[], description="Columns not to train on.")
+    weight_column: str | None = Field(default=None, description="Each row's weight, 0 or more.")
+    group_column: str | None = Field(default=None, description="Rows of one group are held out together.")
     types: dict[str, ColumnType] = Field(
-        {}, description="Types in place of the dataset's. A column named here is not left out."
+        default={}, description="Types in place of the dataset's. A column named here is not left out."
     )
 
 
@@ -116,7 +116,7 @@ def _check_types(types: dict[str, ColumnType], columns: dict[str, ColumnProfile]
     parsed = [name for name, kind in types.items() if kind != "categorical"]
     for name in parsed:
         column = columns[name]
-        values = [frequent.value for frequent in column.top] or [column.min, column.max]
+        values = [frequent.value for frequent in column.top] or [str(column.min), str(column.max)]
         examples = pa.array(values if isinstance(values[0], bool) else list(map(str, values)))
         try:
             type_column(examples, Hints(name, types[name]))

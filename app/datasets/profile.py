@@ -1,5 +1,6 @@
 """A column's summary, and a table's first rows."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +11,9 @@ from app.datasets.identifiers import is_named_as_identifier, number_identifies
 from app.datasets.inference import Hints, TypedColumn
 from app.datasets.schemas import ColumnProfile, Frequency, Value
 from ensembles.arrays import Floats
-from ensembles.schema import infer_task, to_floats, to_seconds, varying_parts
+from ensembles.schema import infer_task, quoted, to_floats, to_seconds, varying_parts
 
+_DATE_NAME = re.compile(r"date|datum|day\b|_at$|_on$|time", re.IGNORECASE)
 _TOP = 10
 _FEW_NUMBERS = 20
 _PREVIEW_ROWS = 20
@@ -20,13 +22,12 @@ _LONGEST_SHOWN = 200
 
 
 def profile_column(column: TypedColumn, hints: Hints) -> ColumnProfile:
-    profile = ColumnProfile(
-        name=hints.name, type=column.type, missing=0, distinct=0, warnings=column.warnings
-    )
+    profile = ColumnProfile(name=hints.name, type=column.type, missing=0, distinct=0)
     if column.type in ("numeric", "datetime"):
         _describe_numbers(profile, column)
     else:
         _describe_levels(profile, column)
+    profile.warnings = column.warnings
     if not profile.distinct:
         profile.left_out = "empty"
     elif hints.type not in (None, "text"):
@@ -55,6 +56,11 @@ def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
     # A hundred rows that keep the distinct values are inferred as the whole column would be.
     profile.task = infer_task(np.resize(distinct[:100], min(len(numbers), 100)))
     profile.left_out = number_identifies(profile.name, numbers, distinct)
+    if _DATE_NAME.search(profile.name) and 20_000 < distinct[0] <= distinct[-1] < 60_000:
+        column.warnings.append(
+            f"Column {quoted(profile.name)} is read as numbers, though they look like a spreadsheet's day "
+            "counts. Save them as dates to train on month and weekday too."
+        )
     if len(distinct) <= _FEW_NUMBERS:
         counts = np.diff(np.flatnonzero(is_first), append=len(numbers))
         order = np.argsort(-counts, kind="stable")[:_TOP]

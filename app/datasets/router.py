@@ -17,15 +17,17 @@ from app.paging import Page
 router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[TRAIN])
 
 _FILE = {"type": "string", "format": "binary"}
+# From the Palmer penguins table (CC0), credited in the examples folder.
+_EXAMPLE_COLUMNS = "species island bill_length_mm bill_depth_mm flipper_length_mm body_mass_g sex year"
 _EXAMPLE_ROWS = [
-    {"weight": weight, "skin": skin, "fruit": fruit}
-    for weight, skin, fruit in (
-        (150, "smooth", "apple"),
-        (172, "smooth", "apple"),
-        (164, "smooth", "apple"),
-        (131, "bumpy", "orange"),
-        (140, "bumpy", "orange"),
-        (158, "bumpy", "orange"),
+    dict(zip(_EXAMPLE_COLUMNS.split(), values, strict=True))
+    for values in (
+        ("Adelie", "Torgersen", 39.1, 18.7, 181, 3750, "male", 2007),
+        ("Adelie", "Torgersen", 39.5, 17.4, 186, 3800, "female", 2007),
+        ("Adelie", "Torgersen", 40.3, 18.0, 195, 3250, "female", 2007),
+        ("Gentoo", "Biscoe", 46.1, 13.2, 211, 4500, "female", 2007),
+        ("Gentoo", "Biscoe", 50.0, 16.3, 230, 5700, "male", 2007),
+        ("Gentoo", "Biscoe", 48.7, 14.1, 210, 4450, "female", 2007),
     )
 ]
 _UPLOAD_BODY = {

@@ -14,11 +14,15 @@ _TypeOverride = Annotated[str, StringConstraints(pattern=r"^.+:(numeric|categori
 
 
 class UploadOptions(ReadOptions, extra="forbid"):
-    name: str | None = Field(None, max_length=255, description="By default, the file's name.")
-    missing: list[str] = Field([], max_length=100, description="Texts that stand for a blank, such as -999.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read 01/02/2024.")
-    types: list[_TypeOverride] = Field([], description="Column types, each as zip:categorical.")
+    name: str | None = Field(default=None, max_length=255, description="By default, the file's name.")
+    missing: list[str] = Field(
+        default=[], max_length=100, description="Texts that stand for a blank, such as -999."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="How to read 01/02/2024."
+    )
+    types: list[_TypeOverride] = Field(default=[], description="Column types, each as zip:categorical.")
 
 
 class Frequency(BaseModel):
@@ -34,10 +38,14 @@ class ColumnProfile(BaseModel):
     min: int | float | str | None = None
     max: int | float | str | None = None
     mean: float | None = None
-    top: list[Frequency] = Field([], description="The commonest levels, or numbers if there are few.")
-    calendar_parts: list[str] = Field([], description="The features that a date gives beside its instant.")
-    task: Task | None = Field(None, description="The task that a job infers if this is its target.")
-    left_out: str | None = Field(None, description="Why a job does not train on this column unless asked to.")
+    top: list[Frequency] = Field(default=[], description="The commonest levels, or numbers if there are few.")
+    calendar_parts: list[str] = Field(
+        default=[], description="The features that a date gives beside its instant."
+    )
+    task: Task | None = Field(default=None, description="The task that a job infers if this is its target.")
+    left_out: str | None = Field(
+        default=None, description="Why a job does not train on this column unless asked to."
+    )
     warnings: list[str] = []
 
 

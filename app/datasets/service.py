@@ -14,11 +14,12 @@ from app.datasets.readers import Cells, Limits, Source, read_cells
 from app.datasets.schemas import DatasetSummary, UploadOptions
 from app.datasets.stored import write_table
 from app.datasets.tables import Dataset
-from app.errors import Invalid, NotFound
+from app.errors import NotFound
 from app.jobs.service import refuse_if_in_use
 from app.paging import Page, Paging, paged
 from app.settings import Settings
 from app.storage import Storage
+from ensembles.errors import InputError
 from ensembles.parallel import available_threads, map_in_order
 
 _MOST_WARNINGS = 30
@@ -43,7 +44,9 @@ def convert(source: Source, options: UploadOptions, path: Path, settings: Settin
     cells = read_cells(source, limits=Limits.of(settings), options=options)
     n_rows, n_columns = cells.table.shape
     if not n_rows or not n_columns:
-        raise Invalid(" ".join(["The file has no rows of data.", *cells.warnings]), field="file")
+        raise InputError(" ".join(["The file has no rows of data.", *cells.warnings]), field="file")
+    if cells.encoding == "cp1252" and options.encoding is None:
+        cells.warnings.append("Read as Windows-1252. If letters look wrong, set the `encoding` option.")
     hints = _hints(cells, options)
     threads = (settings.threads or available_threads()) if n_rows >= _ROWS_FOR_THREADS else 1
     columns = type_table(cells, hints, threads)

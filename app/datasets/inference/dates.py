@@ -18,9 +18,7 @@ def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     """The column as dates, or else the warnings about why it is not."""
     probe = sample(texts.values)
     tries = (parse_dates(probe, Spelling(hints.missing, date_order=order)) for order in _ORDERS)
-    if not hints.type and not any(
-        3 * n_read(tried) >= max(1, np.count_nonzero(tried.bad)) for tried in tries
-    ):
+    if not hints.type and not any(3 * n_read(tried) >= max(1, int(tried.bad.sum())) for tried in tries):
         return []
     days = pc.unique(pc.struct_field(pc.extract_regex(texts.values, _THREE_NUMBERS), "day")).drop_null()
     orders: list[_Order] = _fitting_orders(days, hints) if len(days) else []

@@ -9,7 +9,7 @@ from ensembles.errors import InputError
 from ensembles.schema import Parsed, quoted
 
 # With fewer distinct values than this, 1, 2, 3 and "4+" are better kept as levels.
-_VARIED = 20
+VARIED = 20
 _MOST_OWN_MARKERS = 3
 _NOUNS = {"numeric": "number", "datetime": "date"}
 
@@ -27,7 +27,7 @@ def settle_misfits(column: TypedColumn, texts: Texts, parsed: Parsed, hints: Hin
 
     words = texts.distinct(parsed.bad)[: _MOST_OWN_MARKERS + 1].to_pylist()
     are_markers = len(words) <= _MOST_OWN_MARKERS and not any(map(str.isdigit, "".join(words)))
-    varied = len(np.unique(parsed.values[read])) > _VARIED
+    varied = len(np.unique(parsed.values[read])) > VARIED
     rare = n_good >= 3 and n_bad <= max(1, n_good // (100 if varied else 1000))
     cells = f"{example} is not a {noun}"
     if n_bad > 1:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
-from app.datasets.inference.misfits import settle_misfits
+from app.datasets.inference.misfits import VARIED, settle_misfits
 from ensembles.arrays import Floats
 from ensembles.schema import Parsed, Spelling, parse_numbers, quoted
 
@@ -126,7 +126,11 @@ def _weigh_other_mark(column: TypedColumn, cells: Column, parsed: Parsed) -> Non
 def _as_codes(texts: Texts, numbers: Floats, hints: Hints) -> list[str] | None:
     """None unless these whole numbers are codes, which keep their digits as they were written."""
     if hints.digits_are_codes and not texts.matching(r"[.,]\d").any():
-        return []
+        warning = (
+            f"Column {quoted(hints.name)} stores whole numbers as text, so they are read as codes. "
+            f"If they are amounts, pass types={hints.name}:numeric."
+        )
+        return [warning] * (VARIED < len(np.unique(numbers[:1000])))
     if np.abs(numbers).max() >= EXACT_INTEGERS and texts.matching(r"^\s*-?\d{16,}\s*$").any():
         return []
     padded = texts.matching(r"^\s*0\d+\s*$")

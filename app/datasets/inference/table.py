@@ -53,7 +53,7 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> list[Typed
             word for one in numbers for word in one.spelling.missing if word.lower() in MISSING_MARKERS
         }
         for column in columns:
-            if column.type in ("categorical", "text"):
+            if pa.types.is_dictionary(column.values.type):
                 choose_markers(column, markers)
     _refuse_shifted_rows(columns, hints, cells)
     return columns

@@ -1,11 +1,11 @@
 """What every reader returns."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from ensembles.arrays import Offsets
@@ -26,6 +26,7 @@ class Cells:
     lines: Offsets | None = None
     declares_types: bool = False
     separator: str | None = None
+    encoding: str | None = None
     skipped_rows: int = 0
     warnings: list[str] = field(default_factory=list)
 
@@ -72,10 +73,17 @@ def column_of(values: Sequence[Any], name: str) -> pa.Array:
     except (pa.ArrowInvalid, OverflowError, UnicodeError):
         pass  # Whole numbers too long for a float keep their digits as text.
     try:
-        texts = [str(value) if value in (np.inf, -np.inf) else level_text(value) for value in values]
-        return pa.array(texts, pa.string())
+        return pa.array(list(map(_mixed_text, values)), pa.string())
     except ValueError as error:
         raise InputError(f"Column {quoted(name)} holds a value that cannot be read: {error}.") from None
+
+
+def _mixed_text(value: Any) -> str | None:
+    if not isinstance(value, float):
+        return level_text(value)
+    # As text, the number 1.234 could pass for a thousand and more. With another zero it cannot.
+    text = str(value) if math.isinf(value) else level_text(value)
+    return f"{text}0" if text and text[-4:-3] == "." else text
 
 
 def typed_cells(columns: Sequence[Any], header: Sequence[str], format: str, declares_types: bool) -> Cells:

@@ -86,7 +86,7 @@ def _are_records(body: _Body, lines: Offsets) -> Flags:
 
 def _check_is_text(lines: list[str]) -> None:
     text = "".join(lines)
-    if not text.strip():
+    if not text.strip(",;| \t\r\n"):
         raise InputError("The file is empty, or starts with nothing but empty lines.", field="file")
     if "\0" in lines[0].rstrip("\0\r\n"):
         raise InputError(

@@ -21,7 +21,8 @@ _OPTIONS_BY_FORMAT = {
     "jsonl": {"encoding"},
 }
 # A bracket alone is not enough: [id],[name] is a header.
-_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?\d+[,.]))')
+# Comments and code fences are not JSON, but its parser names their line, where CSV's would take them in.
+_JSON_START = re.compile(rb'\s*+((#|//|```)[^\r\n]*+\s*+)*(\{\s*["}]|\[\s*([\[\]{"]|-?\d+[,.]))')
 _OTHER_FORMATS = re.compile(
     rb"%PDF-|\x89PNG|\xff\xd8\xff|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|SQLite format|\s*<(\?xml|!doctype|html)",
     re.IGNORECASE,
@@ -57,7 +58,10 @@ def _read(source: Source, limits: Limits, options: ReadOptions, expected: Sequen
             "JSON Lines, plain or packed with gzip.",
             field="file",
         )
-    text = as_utf8(source, options.encoding)
+    text, encoding = as_utf8(source, options.encoding)
     if _JSON_START.match(first_bytes(text, 1024).removeprefix(codecs.BOM_UTF8)):
-        return read_json(text, limits)
-    return read_delimited(text, limits, options, expected)
+        cells = read_json(text, limits)
+    else:
+        cells = read_delimited(text, limits, options, expected)
+    cells.encoding = encoding
+    return cells

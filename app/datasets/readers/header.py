@@ -47,13 +47,11 @@ def find_layout(
         if header_row not in lines or not any(rows[lines.index(header_row)]):
             raise InputError(f"header_row is {header_row}, but that line holds no names.", field="header_row")
         return Layout(lines.index(header_row), lines.index(header_row) + 1)
+    if expected and (header := _row_naming(rows, expected)) is not None:
+        return Layout(header, header + 1)
     head = _Head([row[:_COLUMNS_STUDIED] for row in rows])
-    if expected:
-        header = _row_naming(rows, expected)
-        if header is not None:
-            return Layout(header, head.label_rows_from(header)[-1] + 1)
-        if all(map(str.isdigit, expected)) and not head.has_labels(head.first_full):
-            return Layout(None, head.first_of_data())
+    if expected and all(map(str.isdigit, expected)) and not head.has_labels(head.first_full):
+        return Layout(None, head.first_of_data())
     return head.guess()
 
 
@@ -107,7 +105,7 @@ class _Head:
     def guess(self) -> Layout:
         first = self.first_full
         if self.has_labels(first) or self._has_numbered_names(first) or self._names_a_text_table(first):
-            labels = self.label_rows_from(first)
+            labels = self._label_rows_from(first)
             # Group names and units have gaps and repeats, and codes such as X1 are shorter than real names.
             header = max(labels, key=lambda at: (len(set(self.rows[at]) - {""}), len("".join(self.rows[at]))))
             return Layout(header, labels[-1] + 1)
@@ -125,7 +123,7 @@ class _Head:
         words, values = self._count(at)
         return words > 0 and words >= values
 
-    def label_rows_from(self, first: int) -> list[int]:
+    def _label_rows_from(self, first: int) -> list[int]:
         """A row of names and those right below it that are no data either: more names, or units."""
         labels = [first]
         for at in range(first + 1, min(first + 4, len(self.rows) - 1)):

@@ -80,6 +80,8 @@ def _columns(document: Any, limits: Limits) -> _Columns:
         return _from_records(document, limits)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return _from_lists(document["columns"], document["data"], limits)
+    if isinstance(document.get("rows"), list) and len(document) == 1:
+        return _columns(document["rows"], limits)
     lists = {name: value for name, value in document.items() if isinstance(value, list)}
     tables = [name for name, value in lists.items() if value and isinstance(value[0], dict | list)]
     if len(tables) > 1 and "rows" not in tables:

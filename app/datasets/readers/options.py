@@ -9,14 +9,21 @@ _LineNumber = Annotated[int, Field(ge=1, le=10**12)]
 
 
 class ReadOptions(BaseModel):
-    separator: str | None = Field(None, description="One character, or tab, space, comma, semicolon or pipe.")
-    encoding: str | None = Field(None, description="A text encoding, such as cp1250 or shift_jis.")
-    header_row: int | None = Field(
-        None, ge=0, le=10_000, description="The line that holds the column names, from 1; 0 if none does."
+    separator: str | None = Field(
+        default=None, description="One character, or tab, space, comma, semicolon or pipe."
     )
-    sheet: str | None = Field(None, description="A workbook's sheet, by name or by number from 1.")
-    skip_lines: list[_LineNumber] = Field([], description="Lines to leave out, counted from 1.")
-    skip_malformed: bool = Field(False, description="Leave out lines with too few or too many fields.")
+    encoding: str | None = Field(default=None, description="A text encoding, such as cp1250 or shift_jis.")
+    header_row: int | None = Field(
+        default=None,
+        ge=0,
+        le=10_000,
+        description="The line that holds the column names, from 1; 0 if none does.",
+    )
+    sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by number from 1.")
+    skip_lines: list[_LineNumber] = Field(default=[], description="Lines to leave out, counted from 1.")
+    skip_malformed: bool = Field(
+        default=False, description="Leave out lines with too few or too many fields."
+    )
 
     @field_validator("separator")
     @classmethod

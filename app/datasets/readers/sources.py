@@ -38,8 +38,8 @@ def gunzip(source: Source, limits: Limits) -> bytes:
     return bytes(unpacked.getvalue())
 
 
-def as_utf8(source: Source, encoding: str | None) -> Source:
-    """The same text in UTF-8: the source itself where it is that already."""
+def as_utf8(source: Source, encoding: str | None) -> tuple[Source, str]:
+    """The same text in UTF-8, which may be the source itself, and the encoding that it was in."""
     data = content(source)
     if encoding is None:
         match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
@@ -50,10 +50,10 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
                 field="encoding",
             )
         if match.encoding == "utf_8":
-            return source
+            return source, match.encoding
         encoding = match.encoding
     try:
-        return data.decode(encoding).encode()
+        return data.decode(encoding).encode(), encoding
     except UnicodeError as error:
         raise InputError(
             f"The file is not in {encoding} ({error}). Name its encoding with the `encoding` option.",
