@@ -4,7 +4,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Base, new_id, now
+from app.database import AnyJson, Base, new_id, now
 
 ACTIVE = ("queued", "running")
 
@@ -44,14 +44,14 @@ class TaskRow(Base):
     job_id: Mapped[str] = mapped_column(sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     function: Mapped[str]
-    argument: Mapped[Any] = mapped_column(sa.JSON)
+    argument: Mapped[Any] = mapped_column(AnyJson, nullable=True)
     # The job's progress when the fan-out began, and what this task adds to it.
     span_start: Mapped[float] = mapped_column(sa.Double)
     weight: Mapped[float] = mapped_column(sa.Double)
     progress: Mapped[float] = mapped_column(sa.Double, default=0.0)
 
     done: Mapped[bool] = mapped_column(default=False)
-    value: Mapped[Any] = mapped_column(sa.JSON, nullable=True)
+    value: Mapped[Any] = mapped_column(AnyJson, nullable=True)
     blob_id: Mapped[str | None] = mapped_column(sa.ForeignKey("blobs.id"), index=True)
 
 

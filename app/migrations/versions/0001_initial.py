@@ -62,12 +62,12 @@ def upgrade() -> None:
         sa.Column("job_id", sa.String, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("function", sa.String, nullable=False),
-        sa.Column("argument", sa.JSON, nullable=False),
+        sa.Column("argument", sa.Text),
         sa.Column("span_start", sa.Double, nullable=False),
         sa.Column("weight", sa.Double, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("done", sa.Boolean, nullable=False),
-        sa.Column("value", sa.JSON),
+        sa.Column("value", sa.Text),
         sa.Column("blob_id", sa.String, sa.ForeignKey("blobs.id"), index=True),
     )
     op.create_table(
