@@ -10,6 +10,7 @@ from typer import Argument, BadParameter, Context, Option, Typer, confirm
 from app.cli.options import AsJson, Limit, Ref, Url, connect, handed_on
 from app.cli.report import print_report
 from app.cli.terminal import inert, local_time, print_json, print_table, say, size
+from app.client.replies import ModelSummary, Version
 
 commands = Typer(name="models")
 
@@ -29,7 +30,7 @@ def list_all(context: Context, limit: Limit = 50, url: Url = None, as_json: AsJs
             [
                 *(each["name"], str(each["latest_version"])),
                 " ".join(f"{alias}={version}" for alias, version in each["aliases"].items()),
-                *(each["algorithm"], each["target"], each["error"]),
+                *(each["algorithm"], each["target"], _error(each)),
             ]
             for each in models
         ),
@@ -52,7 +53,7 @@ def versions(name: str, limit: Limit = 50, url: Url = None, as_json: AsJson = Fa
         ["Version", "Aliases", "Algorithm", "Error", "Nodes", "Size", "Created"],
         (
             [
-                *(each["ref"], " ".join(each["aliases"]), each["algorithm"], each["error"], each["n_nodes"]),
+                *(each["ref"], " ".join(each["aliases"]), each["algorithm"], _error(each), each["n_nodes"]),
                 *(size(each["size_bytes"]), local_time(each["created_at"])),
             ]
             for each in found
@@ -128,3 +129,9 @@ def delete(
         confirm(f"Delete every version of {inert(ref)}?", abort=True, err=True)
     connect(url).delete_model(ref)
     say(f"Deleted {ref}.")
+
+
+def _error(model: ModelSummary | Version) -> str | None:
+    if (error := model["error"]) is None:
+        return None
+    return f"{error:.2%}" if model["task"] == "classification" else f"RMSE {error**0.5:.4g}"

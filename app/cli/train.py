@@ -10,7 +10,7 @@ from app.cli.jobs import print_job
 from app.cli.options import AsJson, ReadOptions, Url, connect, read_options, typed_values
 from app.cli.report import print_report
 from app.cli.terminal import complain, progress_bar, warn
-from app.client.errors import ApiError, TreeserveError
+from app.client.errors import ApiError, TreeserveError, UnreachableError
 from app.client.replies import Algorithm, Task
 
 Columns = list[str] | None
@@ -71,6 +71,9 @@ def train(
                 job = client.wait(job, show_progress)
             except KeyboardInterrupt:
                 complain(f"Job {job['id']} is {client.cancel(job)['status']}.", label="interrupted")
+                raise
+            except UnreachableError:
+                complain(f"The job goes on. Follow it with `treeserve jobs wait {job['id']}`.", label="note")
                 raise
     if not as_json:
         warn([*stored["warnings"], *([] if no_wait else job["warnings"])])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import uuid
 import warnings
@@ -259,8 +260,13 @@ def _body(table: Table) -> dict[str, Any]:
     if isinstance(table, bytes):
         return {"body": table}
     if isinstance(table, list):
-        return {"json": {"rows": table}}
+        rows = [{name: None if _is_nan(value) else value for name, value in row.items()} for row in table]
+        return {"json": {"rows": rows}}
     # Loading pandas takes longer than most calls, so callers who pass files never do.
     from app.client.frames import to_arrow
 
     return {"body": to_arrow(table)}
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)

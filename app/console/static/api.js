@@ -43,7 +43,8 @@ function sendOnce(method, url, { json, file, onProgress }) {
     request.responseType = "blob";
     const key = sessionStorage.getItem(KEY);
     if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
-    if (json || file) request.setRequestHeader("Content-Type", json ? "application/json" : "application/octet-stream");
+    if (json || file)
+      request.setRequestHeader("Content-Type", json ? "application/json" : "application/octet-stream");
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onload = () => resolve(request);
     request.onerror = () => reject(new ApiError(0, "The server cannot be reached."));

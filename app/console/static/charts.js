@@ -3,7 +3,18 @@
 import { failure, fill, h } from "./dom.js";
 import { shorten } from "./format.js";
 
-export const PALETTE = ["#1a9470", "#e08a2e", "#5b7fe0", "#d05d8c", "#8f68cf", "#2aa7bd", "#a3932a", "#d4574a", "#6f8794", "#6aa83c"];
+export const PALETTE = [
+  "#1a9470",
+  "#e08a2e",
+  "#5b7fe0",
+  "#d05d8c",
+  "#8f68cf",
+  "#2aa7bd",
+  "#a3932a",
+  "#d4574a",
+  "#6f8794",
+  "#6aa83c",
+];
 export const GUIDE = { color: "#8b9893", width: 1.2, dash: "dot" };
 const drawn = new Map();
 let library = null;
@@ -29,13 +40,14 @@ export const labelledAxis = (labels, length = 22) => ({
 
 export function chart(description, traces, { x = {}, y = {}, height = 300, ...layout } = {}) {
   const box = h("div.chart", { role: "img", ariaLabel: description });
-  box.style.height = `${height}px`;
+  box.style.minHeight = `${height}px`;
   const style = getComputedStyle(document.body);
   const colour = (name) => style.getPropertyValue(name);
   const axis = ({ title, ...rest }) => ({
     automargin: true,
     fixedrange: true,
     zeroline: false,
+    ticks: "",
     gridcolor: colour("--line"),
     zerolinecolor: GUIDE.color,
     ticklabelstandoff: 6,
@@ -47,22 +59,26 @@ export function chart(description, traces, { x = {}, y = {}, height = 300, ...la
     yaxis: axis(y),
     margin: { l: 8, r: 12, t: 8, b: 8 },
     font: { family: style.fontFamily, size: 12, color: colour("--muted") },
-    hoverlabel: { bgcolor: colour("--surface"), bordercolor: colour("--line"), font: { color: colour("--text") } },
+    hoverlabel: {
+      bgcolor: colour("--surface"),
+      bordercolor: colour("--line"),
+      font: { color: colour("--text") },
+    },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     colorway: PALETTE,
     showlegend: false,
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
-    height,
     ...layout,
   };
-  // The observer fires once the box is on the page and has a width, and again whenever that changes.
+  // The observer fires once the box is on the page and has a size, and again whenever that changes.
   const observer = new ResizeObserver(async () => {
     try {
       await loadLibrary();
       if (!box.clientWidth) return;
       drawn.set(box, observer);
-      await Plotly.react(box, traces, { ...whole, width: box.clientWidth }, { displayModeBar: false });
+      const size = { width: box.clientWidth, height: box.clientHeight };
+      await Plotly.react(box, traces, { ...whole, ...size }, { displayModeBar: false });
       releaseCharts();
     } catch (error) {
       fill(box, failure(error));

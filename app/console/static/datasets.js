@@ -1,12 +1,27 @@
 // Uploading a table, listing those stored, and one table's profile.
 
 import { call, get, path, send } from "./api.js";
-import { badge, button, card, collection, field, fill, h, heading, link, notices, select, slot, table } from "./dom.js";
+import {
+  badge,
+  button,
+  card,
+  collection,
+  field,
+  fill,
+  h,
+  heading,
+  link,
+  notices,
+  select,
+  slot,
+  table,
+} from "./dom.js";
 import { bytes, count, number, percent, plural, shorten, time } from "./format.js";
 import { trainForm } from "./training.js";
 
 const PREVIEW_COLUMNS = 40;
 const PREVIEW_ROWS = 8;
+const REPEATED_OPTIONS = ["missing", "types", "skip_lines"];
 
 export async function datasetsPage() {
   const columns = [
@@ -33,15 +48,21 @@ function uploader() {
     ["sheet", "Sheet", guessed()],
     ["decimal", "Decimal mark", choice([".", "Point"], [",", "Comma"])],
     ["date_order", "Date order", choice(["dmy", "Day first"], ["mdy", "Month first"], ["ymd", "Year first"])],
-    ["missing", "Marker for blanks", guessed()],
-    ["skip_lines", "Line to skip", h("input", { type: "number", min: 1, placeholder: "None" })],
+    ["missing", "Markers for blanks", h("input", { placeholder: "-999; unknown" })],
+    ["types", "Column types", h("input", { placeholder: "zip:categorical; …" })],
+    ["skip_lines", "Lines to skip", h("input", { placeholder: "17; 240" })],
   ];
   const [outcome, load] = slot();
 
   function upload(file) {
     if (!file) return;
     const query = new URLSearchParams({ name: file.name });
-    for (const [name, , control] of options) if (control.value) query.append(name, control.value);
+    for (const [name, , control] of options) {
+      const values = REPEATED_OPTIONS.includes(name)
+        ? control.value.trim().split(/\s*;\s*/)
+        : [control.value];
+      for (const value of values.filter(Boolean)) query.append(name, value);
+    }
     const bar = h("progress", { value: 0, ariaLabel: "Upload" });
     fill(outcome, h("p.muted", `Reading ${file.name}…`), bar);
     const onProgress = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
@@ -68,7 +89,10 @@ function uploader() {
     zone.classList.remove("over");
     upload(event.dataTransfer.files[0]);
   };
-  const fields = h("div.fields", options.map(([, label, control]) => field(label, control)));
+  const fields = h(
+    "div.fields",
+    options.map(([, label, control]) => field(label, control)),
+  );
   return h("section.card", zone, outcome, h("details", h("summary", "Reading options"), fields));
 }
 
@@ -80,7 +104,11 @@ export async function datasetPage(id) {
     await send("DELETE", path`datasets/${id}`);
     location.hash = "#/datasets";
   }
-  const details = [plural(dataset.n_rows, "row"), plural(dataset.n_columns, "column"), time(dataset.created_at)];
+  const details = [
+    plural(dataset.n_rows, "row"),
+    plural(dataset.n_columns, "column"),
+    time(dataset.created_at),
+  ];
   return [
     heading(dataset.name, details.join(" · "), button("Delete", remove, "danger")),
     notices(dataset.warnings),
@@ -97,7 +125,10 @@ function profile(dataset, used) {
   function name(column) {
     const tick = h("input", { type: "checkbox", checked: used.has(column.name) });
     tick.onchange = () => (tick.checked ? used.add(column.name) : used.delete(column.name));
-    return [h("label.tick", tick, column.name), column.left_out && h("small.muted", `Left out: ${column.left_out}`)];
+    return [
+      h("label.tick", tick, column.name),
+      column.left_out && h("small.muted", `Left out: ${column.left_out}`),
+    ];
   }
   const columns = [
     ["Column", name],
@@ -110,7 +141,11 @@ function profile(dataset, used) {
 }
 
 function values({ type, min, max, mean, top }) {
-  if (min == null) return top.slice(0, 3).map(({ value, count: rows }) => `${shorten(value, 18)} (${count(rows)})`).join(", ");
+  if (min == null)
+    return top
+      .slice(0, 3)
+      .map(({ value, count: rows }) => `${shorten(value, 18)} (${count(rows)})`)
+      .join(", ");
   if (type === "datetime") return `${min.slice(0, 10)} to ${max.slice(0, 10)}`;
   return `${number(min)} to ${number(max)}, mean ${number(mean)}`;
 }
@@ -118,7 +153,11 @@ function values({ type, min, max, mean, top }) {
 function preview(dataset) {
   const columns = dataset.columns
     .slice(0, PREVIEW_COLUMNS)
-    .map(({ name, type }, at) => [name, (row) => shorten(row[at] ?? "", 40), type === "numeric" ? "number" : "whole"]);
+    .map(({ name, type }, at) => [
+      name,
+      (row) => shorten(row[at] ?? "", 40),
+      type === "numeric" ? "number" : "whole",
+    ]);
   return [
     table(columns, dataset.preview.slice(0, PREVIEW_ROWS)),
     dataset.n_columns > PREVIEW_COLUMNS && h("p.muted", `The first ${PREVIEW_COLUMNS} columns are shown.`),

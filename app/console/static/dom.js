@@ -95,13 +95,24 @@ export function table(columns, items) {
   const more = h("button.more", { type: "button", onclick: addRows });
   function addRows() {
     for (const item of items.slice(body.rows.length, body.rows.length + ROWS_AT_A_TIME)) {
-      body.append(h("tr", columns.map(([, content, kind]) => cell("td", kind, content(item)))));
+      body.append(
+        h(
+          "tr",
+          columns.map(([, content, kind]) => cell("td", kind, content(item))),
+        ),
+      );
     }
     more.textContent = `Show more (${count(items.length - body.rows.length)} left)`;
     more.hidden = body.rows.length === items.length;
   }
   addRows();
-  const head = h("thead", h("tr", columns.map(([title, , kind]) => cell("th", kind, title))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      columns.map(([title, , kind]) => cell("th", kind, title)),
+    ),
+  );
   return [h("div.scroll", { tabIndex: 0 }, h("table", head, body)), more];
 }
 
@@ -116,7 +127,8 @@ export async function collection(url, columns, whenEmpty) {
     const range = h("span.muted", `${count(offset + 1)}–${count(offset + items.length)} of ${count(total)}`);
     return [
       table(columns, items),
-      total > PAGE_SIZE && h("div.pager", range, turn("Previous", offset - PAGE_SIZE), turn("Next", offset + PAGE_SIZE)),
+      total > PAGE_SIZE &&
+        h("div.pager", range, turn("Previous", offset - PAGE_SIZE), turn("Next", offset + PAGE_SIZE)),
     ];
   }
   await load(() => build(0));

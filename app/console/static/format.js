@@ -8,7 +8,10 @@ export function number(value) {
   if (value == null) return BLANK;
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return value.toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  return value.toLocaleString(
+    "en",
+    size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 },
+  );
 }
 
 export const percent = (share) => (share == null ? BLANK : `${(100 * share).toFixed(1)}%`);
@@ -20,7 +23,8 @@ export function bytes(size) {
   return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-export const time = (instant) => new Date(instant).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const time = (instant) =>
+  new Date(instant).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 

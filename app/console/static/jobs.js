@@ -5,7 +5,8 @@ import { badge, button, card, collection, failure, fill, h, heading, link, meter
 import { time, words } from "./format.js";
 
 const isActive = (job) => job.status === "queued" || job.status === "running";
-const title = ({ kind, spec }) => (spec.algorithm ? `${words(spec.algorithm)} for ${spec.target}` : words(kind));
+const title = ({ kind, spec }) =>
+  spec.algorithm ? `${words(spec.algorithm)} for ${spec.target}` : words(kind);
 const modelLink = (job) => job.model && link(path`#/models/${job.model}`, job.model);
 
 export async function jobsPage() {
@@ -38,7 +39,11 @@ export async function jobPage(id) {
       outcome,
       job.error && failure({ message: job.error }),
       job.model && h("p", "Model: ", modelLink(job)),
-      job.has_file && h("div", button("Download the scores", () => download(path`jobs/${id}/scores?format=csv`, "scores.csv"))),
+      job.has_file &&
+        h(
+          "div",
+          button("Download the scores", () => download(path`jobs/${id}/scores?format=csv`, "scores.csv")),
+        ),
       job.dataset_id && h("p", link(path`#/datasets/${job.dataset_id}`, "Back to the dataset")),
     );
   }

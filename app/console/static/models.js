@@ -16,7 +16,8 @@ const TABS = [
 ];
 
 export async function modelsPage() {
-  const aliases = (model) => Object.entries(model.aliases).map(([alias, version]) => badge(`${alias}: ${version}`, "alias"));
+  const aliases = (model) =>
+    Object.entries(model.aliases).map(([alias, version]) => badge(`${alias}: ${version}`, "alias"));
   const columns = [
     ["Name", (model) => link(path`#/models/${model.name}:${model.latest_version}`, model.name)],
     ["Predicts", (model) => model.target],
@@ -37,7 +38,11 @@ export async function modelPage(ref, chosen) {
   const model = await get(path`models/${ref}`);
   const [current, , buildTab] = TABS.find(([name]) => name === chosen) ?? TABS[0];
   const tabs = TABS.map(([name, text]) =>
-    h("a", { href: path`#/models/${model.ref}/${name}`, ariaCurrent: name === current ? "page" : null }, text),
+    h(
+      "a",
+      { href: path`#/models/${model.ref}/${name}`, ariaCurrent: name === current ? "page" : null },
+      text,
+    ),
   );
   const details = [
     `${words(model.algorithm)} for ${model.target}`,
@@ -46,7 +51,9 @@ export async function modelPage(ref, chosen) {
     bytes(model.size_bytes),
   ];
   const save = (text, route, suffix) =>
-    button(text, () => download(path`models/${model.ref}/${route}`, `${model.name}-${model.version}.${suffix}`));
+    button(text, () =>
+      download(path`models/${model.ref}/${route}`, `${model.name}-${model.version}.${suffix}`),
+    );
   return [
     heading(
       model.ref,

@@ -22,7 +22,12 @@ export async function overviewTab(model) {
   const leaderboard = searched && (await getIfThere(path`models/${model.ref}/leaderboard`));
   return [
     notices([...metrics.warnings, ...(job?.warnings ?? [])]),
-    h("dl.scores", scores(metrics).map(([name, value, note]) => h("div", h("dt", name), h("dd", value), h("dd.muted", note)))),
+    h(
+      "dl.scores",
+      scores(metrics).map(([name, value, note]) =>
+        h("div", h("dt", name), h("dd", value), h("dd.muted", note)),
+      ),
+    ),
     h("p.muted", metrics.description),
     h(
       "div.grid",
@@ -35,7 +40,11 @@ export async function overviewTab(model) {
       metrics.per_class && classCard(metrics.per_class),
     ),
     leaderboard && leaderboardCard(leaderboard),
-    h("details", h("summary", "Parameters"), h("pre", JSON.stringify({ ...model.params, seed: model.seed }, null, 2))),
+    h(
+      "details",
+      h("summary", "Parameters"),
+      h("pre", JSON.stringify({ ...model.params, seed: model.seed }, null, 2)),
+    ),
   ];
 }
 
@@ -60,7 +69,12 @@ function scores(metrics) {
 function importanceCard(ranked, task) {
   const top = ranked.slice(0, TOP_COLUMNS);
   const title = task === "regression" ? "Rise in squared error" : "Rise in error rate";
-  const bars = barChart("Importances", top.map((each) => each.feature), top.map((each) => each.mean), { title, least: 300 });
+  const bars = barChart(
+    "Importances",
+    top.map((each) => each.feature),
+    top.map((each) => each.mean),
+    { title, least: 300 },
+  );
   return card("Importances", "How much worse a member does when the column is shuffled.", bars);
 }
 
@@ -101,12 +115,19 @@ function confusionCard({ labels, counts }) {
     zmin: 0,
     zmax: 1,
     customdata: counts.map((row, actual) =>
-      row.map((rows, predicted) => `${asText(labels[actual])} predicted as ${asText(labels[predicted])}: ${number(rows)}`),
+      row.map(
+        (rows, predicted) =>
+          `${asText(labels[actual])} predicted as ${asText(labels[predicted])}: ${number(rows)}`,
+      ),
     ),
     text: counts.map((row) => row.map(number)),
     texttemplate: labels.length <= MOST_NUMBERED_CLASSES ? "%{text}" : "",
     textfont: { size: labels.length > 5 ? 10 : 14 },
-    colorscale: [[0, "#f1f7f4"], [0.1, "#c4e3d7"], [1, "#14795c"]],
+    colorscale: [
+      [0, "#f1f7f4"],
+      [0.1, "#c4e3d7"],
+      [1, "#14795c"],
+    ],
     showscale: false,
     xgap: labels.length > 30 ? 0 : 2,
     ygap: labels.length > 30 ? 0 : 2,
@@ -118,10 +139,21 @@ function confusionCard({ labels, counts }) {
     y: { ...axis, title: "Actual", autorange: "reversed" },
     height: labels.length > 12 ? 440 : 300,
   };
-  return card("Confusion matrix", "Held-out rows, by actual and predicted class.", chart("Confusion matrix", [cells], layout));
+  return card(
+    "Confusion matrix",
+    "Held-out rows, by actual and predicted class.",
+    chart("Confusion matrix", [cells], layout),
+  );
 }
 
-const diagonal = (low, high) => ({ x: [low, high], y: [low, high], mode: "lines", line: GUIDE, hoverinfo: "skip", showlegend: false });
+const diagonal = (low, high) => ({
+  x: [low, high],
+  y: [low, high],
+  mode: "lines",
+  line: GUIDE,
+  hoverinfo: "skip",
+  showlegend: false,
+});
 
 function rocCard(curves) {
   const shown = curves.toSorted((one, other) => one.auc - other.auc).slice(0, MOST_CURVES);
@@ -139,7 +171,10 @@ function rocCard(curves) {
     showlegend: true,
     legend: { x: 1, xanchor: "right", y: 0.02 },
   };
-  const hint = shown.length < curves.length ? `The ${shown.length} hardest classes, with their AUC.` : "A class against the rest, with its AUC.";
+  const hint =
+    shown.length < curves.length
+      ? `The ${shown.length} hardest classes, with their AUC.`
+      : "A class against the rest, with its AUC.";
   return card("ROC curve", hint, chart("ROC curve", [...traces, diagonal(0, 1)], layout));
 }
 
@@ -153,7 +188,11 @@ function scatterCard({ actual, predicted }, target) {
   };
   const traces = [points, diagonal(Math.min(...actual), Math.max(...actual))];
   const layout = { x: { title: `Actual ${target}` }, y: { title: "Predicted" } };
-  return card("Predicted against actual", "A sample of held-out rows.", chart("Predicted against actual", traces, layout));
+  return card(
+    "Predicted against actual",
+    "A sample of held-out rows.",
+    chart("Predicted against actual", traces, layout),
+  );
 }
 
 function classCard(classes) {
@@ -164,16 +203,39 @@ function classCard(classes) {
     ["Recall", (each) => percent(each.recall), "number"],
     ["F1", (each) => fixed(each.f1), "number.optional"],
   ];
-  return card("By class", "Precision: how often that answer is right. Recall: how many are found.", h("div.short", table(columns, classes)));
+  return card(
+    "By class",
+    "Precision: how often that answer is right. Recall: how many are found.",
+    h("div.short", table(columns, classes)),
+  );
 }
 
 function leaderboardCard({ metric, folds, trials }) {
+  // A parameter is worth listing if another trial of the same algorithm set it otherwise.
+  const varied = ({ algorithm, params }) =>
+    Object.entries(params).filter(([name, value]) =>
+      trials.some(
+        (other) =>
+          other.algorithm === algorithm && JSON.stringify(other.params[name]) !== JSON.stringify(value),
+      ),
+    );
   const columns = [
     ["Rank", (trial) => trial.rank, "number"],
-    ["Algorithm", (trial) => [words(trial.algorithm), " ", trial.chosen && badge("chosen", "alias")], "whole"],
-    ["Parameters", (trial) => Object.entries(trial.params).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", "), "muted.optional"],
+    [
+      "Algorithm",
+      (trial) => [words(trial.algorithm), " ", trial.chosen && badge("chosen", "alias")],
+      "whole",
+    ],
+    [
+      "Parameters that vary",
+      (trial) =>
+        varied(trial)
+          .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+          .join(", "),
+      "muted.optional",
+    ],
     [words(metric), (trial) => `${number(trial.score)} ± ${number(trial.std)}`, "number"],
-    ["Training", (trial) => `${number(trial.train_seconds)} s`, "number.optional"],
+    ["Training", (trial) => `${trial.train_seconds.toFixed(2)} s`, "number.optional"],
     ["Size", (trial) => bytes(trial.size_bytes), "number.optional"],
   ];
   return card("Leaderboard", `Every trial, on the same ${folds} folds.`, table(columns, trials));

@@ -5,25 +5,40 @@ import { PALETTE } from "./charts.js";
 import { button, card, field, h, slot } from "./dom.js";
 import { number, percent, plural } from "./format.js";
 
-const [WIDTH, HEIGHT, COLUMN_STEP, ROW_STEP] = [196, 42, 244, 50];
+const [WIDTH, HEIGHT, COLUMN_STEP, ROW_STEP] = [176, 42, 232, 50];
 const DEEPEST = 10;
 
 export function structureTab(model) {
   const index = h("input", { type: "number", min: 0, max: model.n_members - 1, value: 0, required: true });
   const depth = h("input", { type: "number", min: 1, max: DEEPEST, value: 4, required: true });
-  const address = (form) => path`models/${model.ref}/members/${index.value}?depth=${depth.value}&format=${form}`;
+  const address = (form) =>
+    path`models/${model.ref}/members/${index.value}?depth=${depth.value}&format=${form}`;
   const [box, load] = slot();
 
   async function build() {
     const [view, rules] = await Promise.all([get(address("json")), send("GET", address("rules"))]);
     return [
-      h("p.muted", `This ${view.shape === "dag" ? "DAG" : "tree"} has ${plural(view.n_nodes, "node")} and is ${plural(view.height, "split")} deep.`),
-      h("div.scroll.canvas", { tabIndex: 0, role: "img", ariaLabel: "The drawing; its rules follow" }, drawing(view, model.classes)),
-      h("details", { open: view.components.length > 0 }, h("summary", "As rules, with exact thresholds"), h("pre", { tabIndex: 0 }, await rules.text())),
+      h(
+        "p.muted",
+        `This ${view.shape === "dag" ? "DAG" : "tree"} has ${plural(view.n_nodes, "node")} and is ${plural(view.height, "split")} deep.`,
+      ),
+      h(
+        "div.scroll.canvas",
+        { tabIndex: 0, role: "img", ariaLabel: "The drawing; its rules follow" },
+        drawing(view, model.classes),
+      ),
+      h(
+        "details",
+        { open: view.components.length > 0 },
+        h("summary", "As rules, with exact thresholds"),
+        h("pre", { tabIndex: 0 }, await rules.text()),
+      ),
     ];
   }
 
-  const saveDot = button("Download DOT", () => download(address("dot"), `${model.name}-member-${index.value}.dot`));
+  const saveDot = button("Download DOT", () =>
+    download(address("dot"), `${model.name}-member-${index.value}.dot`),
+  );
   const form = h("form.controls", field("Member", index), field("Depth", depth), saveDot);
   form.onchange = () => form.reportValidity() && load(build);
   load(build);
@@ -61,9 +76,19 @@ function drawing({ nodes }, classes) {
   const boxes = places.map((place) => {
     const [x, y] = [place.column * COLUMN_STEP, place.row * ROW_STEP];
     childrenOf(place).forEach((child, branch) => {
-      const [fromX, fromY, toX, toY] = [x + WIDTH, y + HEIGHT / 2, child.column * COLUMN_STEP, child.row * ROW_STEP + HEIGHT / 2];
+      const [fromX, fromY, toX, toY] = [
+        x + WIDTH,
+        y + HEIGHT / 2,
+        child.column * COLUMN_STEP,
+        child.row * ROW_STEP + HEIGHT / 2,
+      ];
       const middle = (fromX + toX) / 2;
-      edges.append(svg("path", { d: `M${fromX} ${fromY}C${middle} ${fromY} ${middle} ${toY} ${toX} ${toY}`, class: branch ? "no" : "yes" }));
+      edges.append(
+        svg("path", {
+          d: `M${fromX} ${fromY}C${middle} ${fromY} ${middle} ${toY} ${toX} ${toY}`,
+          class: branch ? "no" : "yes",
+        }),
+      );
     });
     const box = nodeBox(place.node, classes);
     Object.assign(box.style, { left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` });
@@ -74,9 +99,14 @@ function drawing({ nodes }, classes) {
 
 function nodeBox(node, classes) {
   if (node.kind === "cut") return h("div.node.cut", "more splits…");
-  if (node.kind === "split") return h("div.node", { title: node.condition }, h("strong", node.feature), h("span", test(node)));
-  const share = node.shares ? `${percent(node.shares[0].probability)} of ` : "";
-  const box = h("div.node.leaf", h("strong", classes ? String(node.prediction) : number(node.prediction)), h("span", `${share}weight ${number(node.weight)}`));
+  if (node.kind === "split")
+    return h("div.node", { title: node.condition }, h("strong", node.feature), h("span", test(node)));
+  const share = node.shares ? `${percent(node.shares[0].probability)} · ` : "";
+  const box = h(
+    "div.node.leaf",
+    h("strong", classes ? String(node.prediction) : number(node.prediction)),
+    h("span", `${share}weight ${number(node.weight)}`),
+  );
   box.style.setProperty("--class", PALETTE[(classes?.indexOf(node.prediction) ?? 0) % PALETTE.length]);
   return box;
 }
@@ -84,6 +114,7 @@ function nodeBox(node, classes) {
 function test({ levels, threshold, instant, blank }) {
   if (levels) return `is ${levels.slice(0, 8).join(" or ")}`;
   if (threshold == null) return "is blank";
-  // Twelve digits hide the noise of a midpoint such as 43.349999999999994; the rules give every one.
-  return `≤ ${instant ?? Number(threshold.toPrecision(12))}${blank === "yes" ? " or blank" : ""}`;
+  // Rounding hides the noise of a midpoint such as 43.349999999999994; the rules give every digit.
+  const digits = blank ? 10 : 4; // only a component has no branch for blanks
+  return `≤ ${instant ?? Number(threshold.toPrecision(digits))}${blank === "yes" ? " or blank" : ""}`;
 }

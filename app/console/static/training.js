@@ -14,19 +14,31 @@ const ALGORITHMS = [
 
 export function trainForm(dataset, used) {
   const names = dataset.columns.map((column) => column.name);
-  const columnChoice = (...first) => select([...first, ...names.map((name) => [name, name])]);
+  const columnChoice = (none) => select([["", none], ...names.map((name) => [name, name])]);
   const whole = (min, placeholder) => h("input", { type: "number", min, placeholder });
-  const target = columnChoice();
-  target.value = (dataset.columns.findLast((column) => !column.left_out) ?? dataset.columns.at(-1)).name;
+  const target = columnChoice("Choose a column");
+  target.required = true;
   const model = h("input", { placeholder: "Chosen for you" });
-  const task = select([["", "Inferred"], ["classification", "Classification"], ["regression", "Regression"]]);
-  const [weights, groups] = [columnChoice(["", "None"]), columnChoice(["", "None"])];
-  const params = { n_estimators: whole(1, "Default"), max_depth: whole(1, "Default"), min_samples_leaf: whole(1, "Default") };
+  const task = select([
+    ["", "Inferred"],
+    ["classification", "Classification"],
+    ["regression", "Regression"],
+  ]);
+  const [weights, groups] = [columnChoice("None"), columnChoice("None")];
+  const params = {
+    n_estimators: whole(1, "Default"),
+    max_depth: whole(1, "Default"),
+    min_samples_leaf: whole(1, "Default"),
+  };
   const seed = whole(0, "Random");
   const submit = h("button.primary", "Train");
   const [outcome, load] = slot();
   const algorithms = ALGORITHMS.map(([value, title, hint], at) =>
-    h("label.choice", h("input", { type: "radio", name: "algorithm", value, checked: at === 0 }), h("span", title, h("small.muted", hint))),
+    h(
+      "label.choice",
+      h("input", { type: "radio", name: "algorithm", value, checked: at === 0 }),
+      h("span", title, h("small.muted", hint)),
+    ),
   );
   const form = h(
     "form.stack",
@@ -59,7 +71,9 @@ export function trainForm(dataset, used) {
 
   function request() {
     const hasRole = (name) => [target.value, weights.value, groups.value].includes(name);
-    const untouched = dataset.columns.every(({ name, left_out }) => hasRole(name) || used.has(name) === !left_out);
+    const untouched = dataset.columns.every(
+      ({ name, left_out }) => hasRole(name) || used.has(name) === !left_out,
+    );
     const given = Object.entries(params).filter(([, input]) => input.value && !input.disabled);
     return {
       dataset_id: dataset.id,
@@ -71,7 +85,9 @@ export function trainForm(dataset, used) {
       group_column: groups.value || undefined,
       seed: seed.value ? seed.valueAsNumber : undefined,
       features: untouched ? undefined : names.filter((name) => used.has(name) && !hasRole(name)),
-      params: given.length ? Object.fromEntries(given.map(([name, input]) => [name, input.valueAsNumber])) : undefined,
+      params: given.length
+        ? Object.fromEntries(given.map(([name, input]) => [name, input.valueAsNumber]))
+        : undefined,
     };
   }
 

@@ -42,18 +42,27 @@ export async function trialTab(model) {
     const row = new Map(columns.map((column) => [column.name, valueOf(column)]));
     const json = { columns: [...row.keys()], data: [[...row.values()]] };
     const predicted = call("POST", path`models/${model.ref}/predict`, { json });
-    loadAnswer(async () => prediction(model, await predicted));
+    loadAnswer(async () => prediction(model, await predicted)).then(() =>
+      answer.scrollIntoView({ block: "nearest" }),
+    );
     loadReasons(async () => {
       if (!(await predicted.catch(() => null))) return null;
       return explanation(await call("POST", path`models/${model.ref}/explain`, { json }), row);
     });
   }
 
-  const another = h("button", { type: "button", onclick: () => (useExample(), predict()) }, "Another example");
+  const another = h(
+    "button",
+    { type: "button", onclick: () => (useExample(), predict()) },
+    "Another example",
+  );
   const form = h(
     "form.stack",
     { onsubmit: (event) => (event.preventDefault(), predict()) },
-    h("div.fields", [...controls].map(([name, input]) => field(name, [input, input.suggestions]))),
+    h(
+      "div.fields",
+      [...controls].map(([name, input]) => field(name, [input, input.suggestions])),
+    ),
     h("div.actions", h("button.primary", "Predict"), dataset && another),
   );
   if (dataset) useExample();
@@ -75,8 +84,13 @@ async function columnsToShow({ ref, schema: { columns } }) {
 function control({ type, levels }, position) {
   if (type === "numeric") return h("input", { type: "number", step: "any" });
   if (type === "datetime") return h("input", { placeholder: "2024-03-31 18:30" });
-  if (levels.length <= MOST_LISTED_LEVELS) return select([["", ""], ...levels.map((level) => [level, level])]);
-  const suggestions = h("datalist", { id: `levels-${position}` }, levels.slice(0, 5000).map((level) => new Option(level)));
+  if (levels.length <= MOST_LISTED_LEVELS)
+    return select([["", ""], ...levels.map((level) => [level, level])]);
+  const suggestions = h(
+    "datalist",
+    { id: `levels-${position}` },
+    levels.slice(0, 5000).map((level) => new Option(level)),
+  );
   const input = h("input", { suggestions });
   input.setAttribute("list", suggestions.id);
   return input;
@@ -86,28 +100,40 @@ function prediction(model, { predictions: [value], classes, probabilities, warni
   const likeliest = (classes ?? [])
     .map((label, at) => [String(label), probabilities[0][at]])
     .sort(([, one], [, other]) => other - one)
-    .slice(0, TOP_CLASSES);
+    .filter(([, share], rank) => rank < TOP_CLASSES && (share > 0 || classes.length <= TOP_CLASSES));
   return [
     h("p.answer", h("span.muted", model.target), h("strong", classes ? String(value) : number(value))),
-    classes && h("div.shares", likeliest.map(([label, share]) => [h("span", label), meter(share), h("span.number", percent(share))])),
+    classes &&
+      h(
+        "div.shares",
+        likeliest.map(([label, share]) => [h("span", label), meter(share), h("span.number", percent(share))]),
+      ),
     notices(warnings),
   ];
 }
 
 function explanation({ method, explanations: [{ label, value, base_value, contributions }] }, row) {
   const ranked = Object.entries(contributions).sort(([, one], [, other]) => Math.abs(other) - Math.abs(one));
-  const bars = ranked.slice(0, TOP_CONTRIBUTIONS).map(([name, amount]) => [`${name} = ${row.get(name) ?? "blank"}`, amount]);
+  const bars = ranked
+    .slice(0, TOP_CONTRIBUTIONS)
+    .map(([name, amount]) => [`${name} = ${row.get(name) ?? "blank"}`, amount]);
   const rest = ranked.slice(TOP_CONTRIBUTIONS);
-  if (rest.length) bars.push([`${count(rest.length)} more`, rest.reduce((sum, [, amount]) => sum + amount, 0)]);
+  if (rest.length)
+    bars.push([`${count(rest.length)} more`, rest.reduce((sum, [, amount]) => sum + amount, 0)]);
   const amounts = bars.map(([, amount]) => amount);
   const show = label == null ? number : percent;
   const subject = label == null ? "the prediction" : `the probability of ${label}`;
   return [
     h("h3", "Why"),
     h("p.muted", `The columns move ${subject} from ${show(base_value)}, on average, to ${show(value)}.`),
-    barChart("Contributions", bars.map(([name]) => name), amounts, {
-      title: method === "tree_shap" ? "Contribution (TreeSHAP)" : "Contribution (sampled Shapley)",
-      colours: amounts.map((amount) => PALETTE[amount < 0 ? 1 : 0]),
-    }),
+    barChart(
+      "Contributions",
+      bars.map(([name]) => name),
+      amounts,
+      {
+        title: method === "tree_shap" ? "Contribution (TreeSHAP)" : "Contribution (sampled Shapley)",
+        colours: amounts.map((amount) => PALETTE[amount < 0 ? 1 : 0]),
+      },
+    ),
   ];
 }

@@ -3,7 +3,7 @@
 import { getIfThere, path, send } from "./api.js";
 import { chart } from "./charts.js";
 import { badge, button, card, collection, h, link, refresh, slot, table } from "./dom.js";
-import { bytes, count, fixed, modelError, number, percent, time, words } from "./format.js";
+import { bytes, count, fixed, modelError, number, percent, shorten, time, words } from "./format.js";
 import { errorCurve } from "./overview.js";
 
 const MEASURES = [
@@ -18,21 +18,32 @@ const MEASURES = [
 
 export async function versionsTab(model) {
   const chosen = new Map([[model.version, model]]);
-  const seen = new Set();
+  // At first this version stands beside the default, or else beside the newest other one.
+  const serving = await getIfThere(path`models/${model.name}`);
+  if (serving) chosen.set(serving.version, serving);
+  let isFirstView = true;
   const [comparison, load] = slot();
-  const compare = () => load(() => compared([...chosen.values()].sort((one, other) => one.version - other.version)));
+  const compare = () =>
+    load(() => compared([...chosen.values()].sort((one, other) => one.version - other.version)));
 
   function tick(version) {
-    // At first this version stands beside the newest other one and the default.
-    if (!seen.has(version.version) && (chosen.size < 2 || version.aliases.includes("default"))) chosen.set(version.version, version);
-    seen.add(version.version);
-    const box = h("input", { type: "checkbox", checked: chosen.has(version.version), ariaLabel: `Compare ${version.ref}` });
+    if (isFirstView && chosen.size < 2) chosen.set(version.version, version);
+    const box = h("input", {
+      type: "checkbox",
+      checked: chosen.has(version.version),
+      ariaLabel: `Compare ${version.ref}`,
+    });
     box.onchange = () => {
       if (box.checked) chosen.set(version.version, version);
       else chosen.delete(version.version);
       compare();
     };
-    return h("span.tick", box, link(path`#/models/${version.ref}`, `v${version.version}`), version.aliases.map((alias) => badge(alias, "alias")));
+    return h(
+      "span.tick",
+      box,
+      link(path`#/models/${version.ref}`, `v${version.version}`),
+      version.aliases.map((alias) => badge(alias, "alias")),
+    );
   }
 
   async function promote({ version, ref }) {
@@ -47,9 +58,14 @@ export async function versionsTab(model) {
     ["Error", modelError, "number"],
     ["Size", (version) => bytes(version.size_bytes), "number.optional"],
     ["Created", (version) => time(version.created_at), "optional"],
-    ["", (version) => !version.aliases.includes("default") && button("Promote", () => promote(version), "small"), "number"],
+    [
+      "",
+      (version) => !version.aliases.includes("default") && button("Promote", () => promote(version), "small"),
+      "number",
+    ],
   ];
   const list = await collection(path`models/${model.name}/versions`, columns);
+  isFirstView = false;
   compare();
   return [card("Versions", "Tick those to compare. Promoting one makes it the default.", list), comparison];
 }
@@ -57,7 +73,11 @@ export async function versionsTab(model) {
 async function compared(versions) {
   if (!versions.length) return null;
   const metrics = await Promise.all(versions.map(({ ref }) => getIfThere(path`models/${ref}/metrics`)));
-  const differs = (name) => new Set(versions.map(({ params }) => JSON.stringify(params[name]))).size > 1;
+  const settings = (name) =>
+    versions.map(({ params: { [name]: value } }) =>
+      typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "–"),
+    );
+  const differs = (name) => new Set(settings(name)).size > 1;
   const paramNames = [...new Set(versions.flatMap(({ params }) => Object.keys(params)))].filter(differs);
   const rows = [
     ["Algorithm", ...versions.map(({ algorithm }) => words(algorithm))],
@@ -67,16 +87,30 @@ async function compared(versions) {
       ...metrics.map((each) => (each?.[key] == null ? "–" : show(each[key]))),
     ]),
     ["Nodes", ...versions.map(({ n_nodes }) => count(n_nodes))],
-    ...paramNames.map((name) => [name, ...versions.map(({ params }) => JSON.stringify(params[name] ?? undefined) ?? "–")]),
+    ...paramNames.map((name) => [name, ...settings(name)]),
   ];
-  const columns = [["", (row) => row[0], "muted.whole"], ...versions.map(({ version }, at) => [`v${version}`, (row) => row[at + 1], "number"])];
+  const columns = [
+    ["", (row) => row[0], "muted.whole"],
+    ...versions.map(({ version }, at) => [
+      `v${version}`,
+      (row) => shorten(row[at + 1], 28),
+      "number.wrapping",
+    ]),
+  ];
   const curves = metrics.flatMap((each, at) =>
-    each?.curve.length && each.task === versions[0].task ? [{ ...errorCurve(each), name: `v${versions[at].version}` }] : [],
+    each?.curve.length && each.task === versions[0].task
+      ? [{ ...errorCurve(each), name: `v${versions[at].version}` }]
+      : [],
   );
   const traces = curves.map(({ trace, name }) => ({ ...trace, name }));
   return h(
     "div.grid.top",
     card("Side by side", "Only the parameters that differ are listed.", table(columns, rows)),
-    curves.length > 0 && card("Error by members", null, chart("Error by members", traces, { ...curves[0].axes, showlegend: true })),
+    curves.length > 0 &&
+      card(
+        "Error by members",
+        null,
+        chart("Error by members", traces, { ...curves[0].axes, showlegend: true }),
+      ),
   );
 }

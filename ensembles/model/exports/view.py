@@ -35,7 +35,9 @@ class Split(BaseModel):
     )
     levels: list[str] | None = None
     condition: str = Field(description="The test in words; a long list of levels is cut short.")
-    blank: Literal["yes", "no"] = Field(description="The branch that a blank or an unseen level takes.")
+    blank: Literal["yes", "no"] | None = Field(
+        description="The branch that a blank or an unseen level takes; null for a component, which has none."
+    )
     yes: int
     no: int
 
@@ -200,7 +202,7 @@ class _Describer:
                 instant=instant,
                 # repr gives the shortest digits that read back as the same double.
                 condition=f"{quoted(name)} <= {threshold!r}" + (f" ({instant})" if instant else ""),
-                blank="no" if splits.blank_right[node] else "yes",
+                blank=None if feature >= len(self.names) else "no" if splits.blank_right[node] else "yes",
                 yes=left,
                 no=right,
             )
