@@ -4,6 +4,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.dependencies import Identifier
+from app.training.schemas import DatasetReference
 from ensembles.evaluation.report import Label
 from ensembles.explaining.explanation import DEFAULT_SAMPLES, Method
 from ensembles.schema import ColumnType
@@ -67,8 +68,10 @@ class Dependence(BaseModel):
 
 
 class EvaluationRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"dataset_id": "latest"}]})
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"dataset_id": "dataset@latest"}]}
+    )
 
-    dataset_id: Identifier
+    dataset_id: DatasetReference
     target: str | None = Field(None, description="By default, the column named as the model's target.")
     weight_column: str | None = None

@@ -10,6 +10,14 @@ from app.models.refs import Name
 
 Algorithm = Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle", "auto"]
 
+DatasetReference = Annotated[
+    str,
+    Field(
+        pattern=r"^([A-Za-z0-9_-]{1,64}|[^\x00]{1,255}@latest)$",
+        description="A dataset's id, or `NAME@latest` for the newest upload with that name.",
+    ),
+]
+
 # Documented as the engine's own classes, and checked against the one that `algorithm` names.
 Params = Annotated[
     dict[str, Any],
@@ -25,10 +33,7 @@ class TrainRequest(ColumnChoice):
         },
     )
 
-    dataset_id: str = Field(
-        pattern=r"^([A-Za-z0-9_-]{1,64}|[^\x00]{1,255}@latest)$",
-        description="A dataset's id, or `NAME@latest` for the newest upload with that name.",
-    )
+    dataset_id: DatasetReference
     model: Name | None = Field(None, description="The name to publish under; by default, dataset-target.")
     algorithm: Algorithm = "random_forest"
     params: Params = Field(default_factory=dict)

@@ -30,7 +30,7 @@ BYTES_A_LEAF = 40
 
 def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
     with storage.database.read() as session:
-        dataset = _find_dataset(session, request.dataset_id)
+        dataset = find_dataset(session, request.dataset_id)
         worker_limits = [worker.memory_bytes for worker in live_workers(storage, session)]
     plan = plan_columns(request, dataset, storage.settings)
     spec = request.model_dump(mode="json", exclude={"dataset_id"}) | {
@@ -53,7 +53,7 @@ def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
     return NewJob(kind="train", spec=spec, dataset_id=dataset.id, warnings=plan.warnings)
 
 
-def _find_dataset(session: Session, reference: str) -> Dataset:
+def find_dataset(session: Session, reference: str) -> Dataset:
     name = reference.removesuffix("@latest")
     if name == reference:
         return get_dataset(session, reference)
@@ -110,6 +110,6 @@ def _check_fits(learner: ensembles.Learner, plan: ColumnPlan, limit: int) -> Non
     if needed > limit:
         raise Invalid(
             f"This job needs at least {needed / MIB:,.0f} MiB of memory, and a worker allows "
-            f"{limit / MIB:,.0f} MiB (TREESERVE_JOB_MEMORY_BYTES). Try fewer or shallower trees, or less data.",
+            f"{limit / MIB:,.0f} MiB (TREESERVE_JOB_MEMORY_BYTES). Try smaller trees, or less data.",
             field="dataset_id" if table > limit else "params",
         )

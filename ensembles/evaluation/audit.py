@@ -39,7 +39,10 @@ def audit_table(data: TrainingData, answers: Answers, importances: Importances) 
 
 def _standard_error(values: Floats, weights: Floats) -> float:
     shares = weights / weights.sum()
-    return float(np.sqrt(np.square(shares * (values - (shares * values).sum())).sum()))
+    deviations = shares * (values - (shares * values).sum())
+    # Losses are squares already, and squaring them unscaled could overflow.
+    scale = np.abs(deviations).max() or 1.0
+    return float(scale * np.sqrt(np.square(deviations / scale).sum()))
 
 
 def _no_better_than_baseline(
@@ -80,7 +83,7 @@ def _still_falling(loss: Floats, metrics: Metrics) -> str | None:
         return None
     half = earlier[-1]
     noise = _standard_error(loss, np.ones(len(loss)))
-    if half.error - last.error <= max(0.05 * last.error, 0.02 * metrics.baseline_error, noise):
+    if half.error - last.error <= max(0.05 * last.error, 0.04 * metrics.baseline_error, 2 * noise):
         return None
     return (
         f"The error is still falling: from {half.error:.3g} with {half.n_members} members "

@@ -18,11 +18,12 @@ def assign_folds(data: TrainingData, n_folds: int | None, seed: int) -> Offsets:
     """Each row's fold. Groups stay whole, and classes are spread as evenly as that allows."""
     n_units = count_units(data)
     if n_folds is None:
-        n_folds = max(2, min(DEFAULT_FOLDS, n_units))
+        n_folds = min(DEFAULT_FOLDS, n_units)
+    if n_units == 1:
+        raise InputError("Every row is in the same group, so none can be held out.", field="groups")
     if not 2 <= n_folds <= n_units:
         units = "rows" if data.groups is None else "groups"
-        message = f"Cannot make {n_folds} folds from {n_units} {units}: 2 or more folds each need one."
-        raise InputError(message, field="folds")
+        raise InputError(f"Cannot make {n_folds} folds from {n_units} {units}.", field="folds")
 
     unit_of_row = np.arange(data.n_rows) if data.groups is None else data.groups
     stratum = np.zeros(n_units)

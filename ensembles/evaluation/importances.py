@@ -24,6 +24,8 @@ def _permutation(model: Model, increases: Floats) -> list[PermutationImportance]
 
 
 def _impurity(model: Model) -> list[ImpurityImportance]:
+    if not len(model.impurity):  # the file of an evaluated model keeps only the summary
+        return Importances.model_validate(model.report["importances"]).impurity
     by_column = np.zeros((len(model.schema.names), len(model.members)))
     np.add.at(by_column, model.schema.feature_columns, model.impurity.T)
     totals = by_column.sum(axis=0)
@@ -39,5 +41,6 @@ def _largest_first(model: Model, by_member: Floats) -> list[tuple[str, float, fl
     if not len(by_member):
         return [(name, 0.0, 0.0) for name in names]
     means = by_member.mean(axis=0)
-    spreads = by_member.std(axis=0, ddof=min(1, len(by_member) - 1))
+    scale = np.abs(by_member).max() or 1.0  # keeps the squares of squared errors in range
+    spreads = scale * (by_member / scale).std(axis=0, ddof=min(1, len(by_member) - 1))
     return sorted(zip(names, means.tolist(), spreads.tolist(), strict=True), key=lambda entry: -entry[1])

@@ -21,7 +21,8 @@ MAX_VOTE_CELLS = 8_000_000
 
 
 def row_weights(data: TrainingData) -> Floats:
-    return np.ones(data.n_rows) if data.weights is None else data.weights
+    """At most 1, so that their sums stay in range."""
+    return np.ones(data.n_rows) if data.weights is None else data.weights / data.weights.max()
 
 
 def every_row(data: TrainingData) -> HeldOut:
@@ -35,6 +36,7 @@ class Tally:
     def __init__(self, data: TrainingData, threads: int | None) -> None:
         self._data = data
         self._threads = threads
+        self._weights = row_weights(data)
         self._n_classes = data.target.n_classes
         self._tracked = tracked_classes(data.y, self._n_classes)
         self._parts: list[Answers] = []
@@ -67,7 +69,7 @@ class Tally:
         self, model: Model, block: TrainingData, rows: Offsets, held_out: HeldOut, progress: Progress
     ) -> None:
         stages = np.maximum(1, np.rint(np.multiply(CURVE_SHARES, len(model.members)))).astype(np.int64)
-        weights = row_weights(block)
+        weights = self._weights[rows]
         distinct_stages = np.unique(stages).tolist()
         for n_members, sums, votes in vote(
             model, block, held_out, threads=self._threads, stages=distinct_stages
@@ -93,7 +95,7 @@ class Tally:
                 n_members=int(n_members), error=loss / weight, coverage=rows / self._data.n_rows
             )
             for n_members, loss, weight, rows in self._totals.tolist()
-            if rows
+            if weight
         }
         return list(points.values())
 

@@ -1,6 +1,7 @@
 """Runs a plan's trials, trains the winner, and estimates its error without the luck that made it win."""
 
 import itertools
+import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -130,8 +131,8 @@ def _leaderboard(plan: Plan, trials: Sequence[Trial]) -> Leaderboard:
             rank=rank,
             algorithm=plan.learners[trial.index].algorithm,
             params=plan.learners[trial.index].model_dump(mode="json"),
-            score=float(np.mean(_scores(trial))),
-            std=float(np.std(_scores(trial))),
+            score=statistics.fmean(_scores(trial)),
+            std=statistics.pstdev(_scores(trial)),
             chosen=rank <= n_chosen,
             **trial.model_dump(exclude={"index", "fold_scores"}),
         )

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from ensembles.errors import InputError
 from ensembles.learners import LEARNERS, Learner
-from ensembles.schema import Task
+from ensembles.schema import Task, quoted
 from ensembles.selection.trials import Metric, Plan, default_metric
 
 MAX_TRIALS = 1_000
@@ -58,7 +58,7 @@ class Region(Setting):
         except ValidationError as error:
             problem = error.errors()[0]
             name = "".join(str(part) for part in problem["loc"][:1])
-            message = f"{self.algorithm} cannot take {params}: {name}: {problem['msg']}."
+            message = f"A {self.algorithm} trial is not valid at {quoted(name)}: {problem['msg']}."
             raise InputError(message, field=f"search.space.params.{name}".rstrip(".")) from None
 
 

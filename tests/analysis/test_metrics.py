@@ -143,3 +143,16 @@ def test_progress_never_falls_and_reaches_the_end(learner):
     ensembles.evaluate(learner, learner.grow(data, seed=0), data, progress=shares.append)
     assert np.diff(shares).min() > -1e-9
     assert shares[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e140])
+def test_the_scale_of_the_target_does_not_change_the_verdict(scale):
+    X, y = mixed_table("regression")
+    assert metrics_of(FOREST, X, y * scale).r2 == pytest.approx(metrics_of(FOREST, X, y).r2, abs=0.01)
+
+
+def test_a_saved_model_can_be_evaluated_again():
+    X, y = mixed_table("binary")
+    model = evaluated(FOREST, X, y)
+    again = ensembles.evaluate(FOREST, ensembles.load(model.to_bytes()), TrainingData.prepare(X, y))
+    assert again.report == model.report
