@@ -7,6 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from app.errors import Invalid
+from ensembles.schema import is_text
+
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _SIGNED_NUMBER = r"^[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
 
@@ -15,15 +18,18 @@ def write_csv(table: pa.Table, sink: Any, *, header: bool = True) -> None:
     """Text that a spreadsheet would run, in the header too, gets an apostrophe. Numbers stay numbers."""
     names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
     safe = pa.Table.from_arrays([_writable(column) for column in table.columns], names)
-    csv.write_csv(safe, sink, csv.WriteOptions(include_header=header))
+    try:
+        csv.write_csv(safe, sink, csv.WriteOptions(include_header=header))
+    except pa.ArrowInvalid as error:
+        raise Invalid(f"A kept column cannot be written as CSV: {error}.", field="keep") from None
 
 
 def _writable(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _writable(column.cast(kind.value_type))
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
-        return _defused(column.cast(pa.large_string()))
+    if is_text(kind):
+        return _defused(column)
     if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return column
     return _defused(as_text(column.to_pylist()))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from app.errors import NotAcceptable
 from app.predictions.csv_writer import as_text, write_csv
 from app.predictions.results import Result, result_table
+from ensembles.schema import to_values
 
 JSON = "application/json"
 CSV = "text/csv"
@@ -86,7 +87,7 @@ def _json(ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str])
         document["lower"], document["upper"] = result.lower, result.upper
     if ids:
         lists = {
-            name: values if isinstance(values, list) else values.to_pylist() for name, values in ids.items()
+            name: values if isinstance(values, list) else to_values(values) for name, values in ids.items()
         }
         # msgspec also writes whole numbers of any size, decimals and bytes.
         document["ids"] = orjson.Fragment(msgspec.json.encode(lists, enc_hook=str))

@@ -1,6 +1,6 @@
 """The one path from values to a feature matrix, at training and at prediction."""
 
-from ensembles.schema.cells import is_instant, is_text, to_floats
+from ensembles.schema.cells import is_instant, is_text, to_floats, to_values
 from ensembles.schema.column import Column, ColumnType
 from ensembles.schema.dates import parse_dates, to_seconds, to_timestamps, varying_parts
 from ensembles.schema.findings import Findings, listing, quoted
@@ -8,6 +8,7 @@ from ensembles.schema.levels import level_text, parse_levels
 from ensembles.schema.names import match_names, name_key
 from ensembles.schema.numbers import parse_numbers
 from ensembles.schema.schema import Encoded, Schema
+from ensembles.schema.sources import Source
 from ensembles.schema.spelling import MISSING_MARKERS, DecimalMark, Parsed, Spelling
 from ensembles.schema.target import Target, Task, infer_task
 from ensembles.schema.training_data import TrainingData
@@ -21,6 +22,7 @@ __all__ = [
     "Findings",
     "Parsed",
     "Schema",
+    "Source",
     "Spelling",
     "Target",
     "Task",
@@ -39,5 +41,6 @@ __all__ = [
     "to_floats",
     "to_seconds",
     "to_timestamps",
+    "to_values",
     "varying_parts",
 ]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ensembles.arrays import Flags, Floats
+from ensembles.errors import InputError
 
 # A NumPy array of numbers, an Arrow array of any type, or a list of Python values of mixed types.
 Cells: TypeAlias = NDArray[Any] | pa.Array | pa.ChunkedArray | list[Any]
@@ -18,6 +19,8 @@ _FEW_CELLS = 16
 def as_cells(values: Any) -> Cells:
     """Cells from a Series, an array or a sequence, with no copy where the values already have a type."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
+        if isinstance(values.type, pa.BaseExtensionType):
+            return as_cells(values.cast(values.type.storage_type))
         return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
     if isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf":
         return np.asarray(values)
@@ -46,6 +49,15 @@ def to_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
     return floats
 
 
+def to_values(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Python values. Arrow can hold dates and time zones that Python cannot."""
+    try:
+        values: list[Any] = cells.to_pylist()
+    except (OverflowError, ValueError):
+        raise InputError(f"A column of type {cells.type} holds a value that is out of range.") from None
+    return values
+
+
 def select(cells: Cells, rows: Flags) -> Cells:
     if isinstance(cells, list):
         return [value for value, kept in zip(cells, rows, strict=True) if kept]
@@ -59,14 +71,14 @@ def factorize(cells: Cells) -> tuple[Sequence[Any], NDArray[np.integer[Any]]]:
     if isinstance(cells, np.ndarray):
         cells = pa.array(cells)
     if len(cells) <= _FEW_CELLS or pa.types.is_nested(cells.type) or pa.types.is_null(cells.type):
-        return factorize(cells.to_pylist())
+        return factorize(to_values(cells))
     if not pa.types.is_dictionary(cells.type):
         coded = _whole(pc.dictionary_encode(cells, null_encoding="encode"))
-        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        return to_values(coded.dictionary), coded.indices.to_numpy()
     # A dictionary may list far more values than these rows use.
     coded = _whole(cells)
     used = pc.dictionary_encode(coded.indices, null_encoding="encode")
-    return coded.dictionary.take(used.dictionary).to_pylist(), used.indices.to_numpy()
+    return to_values(coded.dictionary.take(used.dictionary)), used.indices.to_numpy()
 
 
 def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -15,7 +15,7 @@ from ensembles.errors import InputError
 from ensembles.schema.cells import Cells, factorize, is_instant, is_number, is_text, to_floats
 from ensembles.schema.dates import Part, parse_date, parse_dates, to_seconds, varying_parts
 from ensembles.schema.findings import Findings, quoted
-from ensembles.schema.levels import UNSEEN, Vocabulary, level_text
+from ensembles.schema.levels import UNSEEN, Vocabulary, is_null, level_text
 from ensembles.schema.numbers import missing_numbers, parse_number, parse_numbers
 from ensembles.schema.spelling import PLAIN, Spelling
 
@@ -63,7 +63,7 @@ class Column:
         if self.type == "datetime":
             return parse_date(level_text(value) or "", self.spelling)
         if isinstance(value, str):
-            number = parse_number(value, self.spelling)
+            number = parse_number(value, self.spelling, findings)
         elif isinstance(value, int | float | decimal.Decimal | np.bool_ | np.integer | np.floating):
             try:
                 number = float(value)
@@ -71,6 +71,8 @@ class Column:
                 number = math.inf
         elif isinstance(value, dt.timedelta):
             number = value.total_seconds()
+        elif is_null(value):
+            return math.nan
         else:
             raise ValueError("is not a number")
         if math.isinf(number):
@@ -90,7 +92,7 @@ class Column:
             return self._without_markers(to_floats(cells))
         if not numeric and is_instant(cells.type):
             return to_seconds(cells)
-        if is_text(cells.type):
+        if is_text(cells.type) and not (numeric and findings.has_other_mark):
             values, bad = (parse_numbers if numeric else parse_dates)(cells, self.spelling)
             if not bad.any():
                 return values

@@ -28,11 +28,11 @@ def _rows(count: int) -> str:
 class Findings:
     """May follow all the chunks of a large table. `expected` names extra fields that need no warning."""
 
-    __slots__ = ("blank_rows", "expected", "ignored", "n_rows", "unseen_levels", "unseen_rows")
-
     def __init__(self, expected: Collection[str] = ()) -> None:
         self.expected = expected
         self.n_rows = 0
+        # Whether some number's text has the other decimal mark, and whether some reads under both.
+        self.has_other_mark = self.has_doubtful_number = False
         self.ignored: dict[str, None] = {}
         self.unseen_levels: dict[str, list[str]] = {}
         self.unseen_rows: dict[str, int] = {}

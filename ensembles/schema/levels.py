@@ -19,6 +19,13 @@ UNSEEN = -1.0
 _DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]([0-9]+)")
 
 
+def is_null(value: Any) -> bool:
+    """None, or one of the nulls of pandas and NumPy, known without importing pandas."""
+    if isinstance(value, np.datetime64):
+        return bool(np.isnat(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def level_text(value: Any) -> str | None:
     """The level that a value names, or None for a blank. 1, 1.0 and "1" agree; "01" is another level."""
     if isinstance(value, str):
@@ -29,12 +36,14 @@ def level_text(value: Any) -> str | None:
         if math.isinf(value):
             raise ValueError("is not a finite number")
         return None if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    if isinstance(value, int | np.integer | decimal.Decimal | dt.date | dt.time):
+    if isinstance(value, int | np.integer | decimal.Decimal):
+        return str(value)
+    if is_null(value):
+        return None
+    if isinstance(value, dt.date | dt.time | np.datetime64):
         return str(value)
     if isinstance(value, bytes):
         return level_text(value.decode())
-    if value is None:
-        return None
     raise ValueError("is not a single number, text or date")
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensembles.schema.cells import to_floats
+from ensembles.schema.findings import Findings
 from ensembles.schema.spelling import Parsed, Spelling
 
 _SPELLINGS = (
@@ -30,6 +31,7 @@ _UNFORMAT = (
     ("[ \u00a0\u202f]?[$€£¥₹]$", ""),
     ("[ \u00a0\u202f]?%$", "e-2"),
 )
+_EITHER_MARK = re.compile("[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$")
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
@@ -57,29 +59,44 @@ def _spelled(text: str, spelling: Spelling) -> float | None:
     return float(text)
 
 
-def parse_number(text: str, spelling: Spelling) -> float:
+def parse_number(text: str, spelling: Spelling, findings: Findings) -> float:
     """One cell, under the stored spelling or else in the only way that it can be read."""
     text = text.strip()
     if spelling.is_blank(text):
         return math.nan
+    if text.lower() in _FLAGS:
+        return _FLAGS[text.lower()]
     if _FORMATTED.search(text):
         for old, new in _UNFORMAT:
             text = re.sub(old, new, text)
     number = _spelled(text, spelling)
-    if number is not None:
-        return math.nan if number in missing_numbers(spelling) else number
-    if text.lower() in _FLAGS:
-        return _FLAGS[text.lower()]
-    readings = {number for other in _SPELLINGS if (number := _spelled(text, other)) is not None}
+    if number is None:
+        number = _spelled_otherwise(text, spelling, findings)
+    elif _EITHER_MARK.match(text):
+        findings.has_doubtful_number = True
+    # Beside 2,5, 1.234 is likelier to be a thousand and more than what the stored spelling makes of it.
+    if findings.has_other_mark and findings.has_doubtful_number:
+        raise _unclear_mark(spelling)
+    return math.nan if spelling.missing and number in missing_numbers(spelling) else number
+
+
+def _spelled_otherwise(text: str, spelling: Spelling, findings: Findings) -> float:
+    readings = {
+        other.decimal: number for other in _SPELLINGS if (number := _spelled(text, other)) is not None
+    }
     if not readings:
         raise ValueError("is not a number")
-    # Where the stored spelling groups thousands, it would quietly misread this cell's neighbours (1,234).
-    if len(readings) > 1 or spelling.thousands in (",", "."):
-        raise ValueError(
-            f"is not written like the training data, whose decimal mark is '{spelling.decimal}'; "
-            "name the mark that is meant with the `decimal` option"
-        )
-    return readings.pop()
+    if len(set(readings.values())) > 1:
+        raise _unclear_mark(spelling)
+    findings.has_other_mark |= spelling.decimal not in readings
+    return next(iter(readings.values()))
+
+
+def _unclear_mark(spelling: Spelling) -> ValueError:
+    return ValueError(
+        f"leaves the decimal mark in doubt (the training data's is '{spelling.decimal}'); "
+        "name it with the `decimal` option"
+    )
 
 
 @cache

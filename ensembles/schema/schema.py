@@ -212,7 +212,12 @@ class Schema:
         def read(at: int, cells: Cells) -> Floats:
             return self.columns[at].read_all(cells, findings)
 
-        return self._finish(_assemble(source, positions, as_they_are, self._n_features, read), findings)
+        had_other_mark = findings.has_other_mark
+        matrix = _assemble(source, positions, as_they_are, self._n_features, read)
+        if findings.has_other_mark and not had_other_mark:
+            # The columns that were read before the other decimal mark showed itself need a closer look.
+            return self._encode_source(source, findings)
+        return self._finish(matrix, findings)
 
     @cached_property
     def _by_name(self) -> _Getter:

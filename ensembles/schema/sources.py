@@ -43,6 +43,8 @@ class Source(NamedTuple):
 
 
 def source_of(table: Any) -> Source:
+    if isinstance(table, Source):
+        return table
     if isinstance(table, pa.Table | pa.RecordBatch):
         return Source(
             table.column_names,

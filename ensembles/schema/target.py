@@ -1,12 +1,12 @@
 """What a model predicts: a number, or one of a sorted list of classes."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic import BaseModel, FiniteFloat, StrictBool, StrictInt, StrictStr, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, StrictStr, ValidationError
 
 from ensembles.arrays import Floats
 from ensembles.errors import InputError, ModelFileError
@@ -18,12 +18,13 @@ from ensembles.schema.levels import Vocabulary, level_text
 Task = Literal["classification", "regression"]
 # Whole numbers with more distinct values than this are taken for amounts, not labels.
 _MOST_INFERRED_CLASSES = 20
+_WholeLabel = Annotated[StrictInt, Field(ge=-(2**63), lt=2**64)]
 
 
 class _Stored(BaseModel, extra="forbid"):
     name: str
     task: Task
-    classes: list[StrictBool] | list[StrictInt] | list[FiniteFloat] | list[StrictStr] | None
+    classes: list[StrictBool] | list[_WholeLabel] | list[FiniteFloat] | list[StrictStr] | None
 
 
 def one_column(values: Any, field: str) -> Cells:
@@ -81,6 +82,8 @@ def _learn_classes(cells: Cells, name: str) -> NDArray[Any]:
             labels.setdefault(text, value)
     kinds = set(map(type, labels.values()))
     keeps_type = kinds in ({bool}, {int}, {float}, {int, float}, {str})
+    if kinds == {int} and np.array(list(labels.values())).dtype == object:
+        keeps_type = False  # No array type holds such large whole numbers.
     return _class_array(sorted(labels.values() if keeps_type else labels))
 
 

@@ -163,6 +163,13 @@ def test_ids_from_a_csv_come_back_as_written(post):
     assert reply["ids"] == {"id": ["007"]}
 
 
+def test_a_row_of_blanks_keeps_its_place_but_padding_is_skipped(post):
+    line = "35,0.5,EU,501,2023-05-06T07:00:00\n"
+    reply = post(content=f"{','.join(ROW)}\n{line},,,,\n\n{line},,,,\n").json()
+    assert reply["probabilities"] == post([ROW, dict.fromkeys(ROW), ROW]).json()["probabilities"]
+    assert "lines 4, 6" in reply["warnings"][0]
+
+
 def test_a_threshold_moves_the_decision(post, features):
     body = features.to_json(orient="records", date_format="iso")
     shares = np.array(post(content=body).json()["probabilities"])[:, 1]

@@ -77,7 +77,8 @@ def test_formats_and_batches_agree(client, trained, target, algorithm, batch):
     expected = answers(client, model, FORMATS[0](batch))
     for write in FORMATS:
         # The last row has values, since lines of bare commas at the end of a CSV file are padding.
-        assert answers(client, model, write([*batch[::-1] * 8, ROW]))[:-1] == expected[::-1] * 8
+        body = write([*batch[::-1] * 8, ROW])
+        assert answers(client, model, body)[:-1] == expected[::-1] * 8, body
         assert [answers(client, model, write([row]))[0] for row in batch] == expected
 
 

@@ -115,6 +115,17 @@ def test_a_stored_spelling_reads_text_and_blanks_typed_markers():
     assert schema.overridden(".", "mdy").encode(rows).matrix[0].tolist() == [1234, 1704240000]
 
 
+@pytest.mark.parametrize("form", [list, pa.Table.from_pylist])
+@pytest.mark.parametrize("cells", [("1.234", "2,5"), ("2,5", "1.234")])
+def test_a_number_is_not_read_against_the_decimal_mark_of_its_neighbours(form, cells):
+    schema = schema_of(np.eye(2))
+    assert schema.encode(form([{"0": "1234", "1": "2,5"}])).matrix.tolist() == [[1234, 2.5]]
+    for rows in ([dict(zip("01", cells, strict=True))], [{"0": cell, "1": "1"} for cell in cells]):
+        with pytest.raises(InputError, match="`decimal` option"):
+            schema.encode(form(rows))
+        assert 1234 in schema.overridden(",", None).encode(form(rows)).matrix
+
+
 def test_names_match_in_any_order_and_case():
     schema = schema_of(PEOPLE)
     matrix, warnings = schema.encode([ROW, {" Region": "EU", "AGE": 41.0, "joined": "4 Mar 2021", "x": [1]}])
@@ -156,6 +167,19 @@ def test_warnings_add_up_over_chunks_and_stay_short():
     assert blanks == "Blanks where the training data had none, in 'age' (1000 rows)."
     with pytest.raises(InputError, match="Row 1000,"):
         schema.encode([ROW | {"age": "old"}], findings)
+
+
+def test_the_nulls_of_pandas_and_numpy_are_blanks():
+    nulls = (None, NAN, pd.NA, pd.NaT, np.datetime64("NaT", "s"))
+    matrix, warnings = schema_of(PEOPLE).encode([dict.fromkeys(ROW, null) for null in nulls])
+    assert np.isnan(matrix).all()
+    assert warnings == ["Blanks where the training data had none, in 'age' (5 rows)."]
+
+
+def test_a_date_that_python_cannot_hold_is_refused():
+    far = pa.array([2**31 - 1], pa.date32())
+    with pytest.raises(InputError, match="out of range"):
+        schema_of(PEOPLE).encode(pa.table({"age": far, "joined": far, "region": far}))
 
 
 def test_unused_categories_are_neither_learned_nor_warned_about():

@@ -9,14 +9,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ensembles.schema import Spelling, parse_dates, parse_levels, parse_numbers, to_timestamps
+from ensembles.schema import (
+    Findings,
+    Spelling,
+    numbers,
+    parse_dates,
+    parse_levels,
+    parse_numbers,
+    to_timestamps,
+)
 from ensembles.schema.dates import calendar_part, parse_date
-from ensembles.schema.numbers import parse_number
 
 POINT, COMMA = Spelling(), Spelling(decimal=",")
 ENGLISH, GERMAN = Spelling(thousands=","), Spelling(decimal=",", thousands=".")
 FRENCH = Spelling(decimal=",", thousands=" ")
 quick = settings(max_examples=150, deadline=None, derandomize=True)
+
+
+def parse_number(text, spelling):
+    return numbers.parse_number(text, spelling, Findings())
 
 
 @pytest.mark.parametrize(
@@ -58,7 +69,7 @@ def test_what_is_not_a_number(text):
 
 def test_another_decimal_mark_is_read_only_where_it_cannot_be_misread():
     assert parse_number("2,5", POINT) == parse_number("2.5", COMMA) == 2.5
-    for text, spelling in [("1,234", POINT), ("1.234", COMMA), ("2,5", ENGLISH), ("2.5", GERMAN)]:
+    for text, spelling in [("1,234", POINT), ("1.234", COMMA)]:
         with pytest.raises(ValueError, match="`decimal` option"):
             parse_number(text, spelling)
 
