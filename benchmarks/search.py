@@ -12,26 +12,31 @@ from benchmarks.harness import THREADS, Figure, as_numbers, best_time, load_tabl
 from ensembles.evaluation.folds import assign_folds
 from tests.servers import Server, train, upload
 
-GRID = {"n_estimators": [50], "max_features": [1, 2, 3, 4], "min_samples_leaf": [1, 2, 5, 10, 20]}
+LEAF_SIZES = [1, 2, 5, 10, 20]
+# Trials that differ only in their number of trees share them, which the second grid never allows.
+GRIDS = {
+    "25 and 50 trees": {"n_estimators": [25, 50], "max_features": [2, 4], "min_samples_leaf": LEAF_SIZES},
+    "50 trees": {"n_estimators": [50], "max_features": [1, 2, 3, 4], "min_samples_leaf": LEAF_SIZES},
+}
 FOLDS = 3
 
 
-def against_grid_search(server: Server, name: str, target: float | None) -> Figure:
+def against_grid_search(server: Server, name: str, grid: str, target: float | None) -> Figure:
     """Ours is a whole job over HTTP, which also evaluates the choice; both refit the winner."""
     X, y, task = load_table(name)
     with server.client() as client:
         dataset = upload(client, X.assign(label=y))["id"]
-        fields = {"search": {"space": [{"params": GRID}]}, "folds": FOLDS, "seed": 0, "task": task}
+        fields = {"search": {"space": [{"params": GRIDS[grid]}]}, "folds": FOLDS, "seed": 0, "task": task}
         ours = best_time(lambda: train(client, dataset, "label", model=name, **fields), repeats=2)
-        error = client.get(f"/models/{name}/leaderboard").json()["trials"][0]["score"]
+        error = client.get(f"/models/{name}@latest/leaderboard").json()["trials"][0]["score"]
 
     folds = PredefinedSplit(assign_folds(ensembles.TrainingData.prepare(X, y, task=task), FOLDS, seed=0))
     # Threads over trees or processes over trials: the first also speeds the refit, and needs no start-up.
-    peer = GridSearchCV(RandomForestClassifier(n_jobs=THREADS, random_state=0), GRID, cv=folds)
+    peer = GridSearchCV(RandomForestClassifier(n_jobs=THREADS, random_state=0), GRIDS[grid], cv=folds)
     numbers, labels = as_numbers(X).to_numpy(np.float32), y.factorize()[0]
     theirs = best_time(lambda: peer.fit(numbers, labels), repeats=1)
     return Figure(
-        f"Search, 20 forests of 50 trees in {FOLDS} folds, {name}",
+        f"Search, 20 forests of {grid} in {FOLDS} folds, {name}",
         f"{ours:.2f} s (best accuracy {1 - error:.4f})",
         f"GridSearchCV {theirs:.2f} s ({peer.best_score_:.4f})",
         theirs / ours,
@@ -63,6 +68,7 @@ def on_coin_flips(n_tables: int = 10) -> Figure:
 
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder, Server(folder, threads=THREADS) as server:
-        yield against_grid_search(server, "iris", None)
-        yield against_grid_search(server, "adult", 5)
+        yield against_grid_search(server, "iris", "50 trees", None)
+        for grid in GRIDS:
+            yield against_grid_search(server, "adult", grid, 5)
     yield on_coin_flips()

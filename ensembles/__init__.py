@@ -14,7 +14,7 @@ from ensembles.selection.assessment import evaluate, evaluate_on
 from ensembles.selection.auto import auto_plan
 from ensembles.selection.search import Leaderboard, conclude, search
 from ensembles.selection.space import Search
-from ensembles.selection.trials import Plan, Trial, run_trial
+from ensembles.selection.trials import Plan, Trial, run_trials
 from ensembles.warming import is_compiled, warm_up
 
 __all__ = [
@@ -49,7 +49,7 @@ __all__ = [
     "loss_increases",
     "merge",
     "partial_dependence",
-    "run_trial",
+    "run_trials",
     "search",
     "to_dot",
     "to_onnx",

@@ -1,4 +1,4 @@
-"""A training job that tries many learners: a search, or `auto`. Each trial is a task for any worker."""
+"""A training job that tries many learners: a search, or `auto`. Trials are tasks for any worker."""
 
 from typing import Any
 
@@ -21,11 +21,10 @@ def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
 
 
 def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
-    trials = [{"index": index} for index in range(len(plan.learners))]
-    results = job.map(run_trial, trials, span=(0, plan.trials_share))
+    results = job.map(run_trials, plan.families(), span=(0, plan.trials_share))
     return ensembles.conclude(
         plan,
-        [ensembles.Trial(**result.value) for result in results if result.value],
+        [ensembles.Trial(**trial) for result in results for trial in result.value],
         training_data(job),
         seed=job.spec["seed"],
         threads=job.threads,
@@ -33,16 +32,16 @@ def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
     )
 
 
-def run_trial(job: JobContext, argument: dict[str, int]) -> TaskResult:
+def run_trials(job: JobContext, family: list[int]) -> TaskResult:
     if "search" not in job.memo:
         job.memo["search"] = search_plan(job.spec)
-    trial = ensembles.run_trial(
+    trials = ensembles.run_trials(
         job.memo["search"],
-        argument["index"],
+        family,
         training_data(job),
         seed=job.spec["seed"],
         started_at=job.started_at.timestamp(),
         threads=job.threads,
         progress=job.progress,
     )
-    return TaskResult(trial and trial.model_dump(mode="json"))
+    return TaskResult([trial.model_dump(mode="json") for trial in trials])

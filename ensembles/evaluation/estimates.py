@@ -26,9 +26,16 @@ class Estimate(NamedTuple):
     fold_errors: list[float] | None = None
 
 
-def score_rows(model: Model, data: TrainingData, *, threads: int | None, progress: Progress) -> Estimate:
-    tally = Tally(data, threads)
-    tally.add(model, every_row(data), progress)
+def score_rows(
+    model: Model,
+    data: TrainingData,
+    *,
+    threads: int | None,
+    progress: Progress | None = None,
+    curve: bool = True,
+) -> Estimate:
+    tally = Tally(data, threads, curve=curve)
+    tally.add(model, every_row(data), portion(progress))
     return Estimate("dataset", "Scored on another dataset.", tally.answers(), tally.curve())
 
 

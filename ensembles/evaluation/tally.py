@@ -33,15 +33,16 @@ def every_row(data: TrainingData) -> HeldOut:
 class Tally:
     """Each row of `data` is to be added once: all at once out of bag, or a fold at a time."""
 
-    def __init__(self, data: TrainingData, threads: int | None) -> None:
+    def __init__(self, data: TrainingData, threads: int | None, *, curve: bool = True) -> None:
         self._data = data
         self._threads = threads
+        self._shares = CURVE_SHARES if curve else (1.0,)
         self._weights = row_weights(data)
         self._n_classes = data.target.n_classes
         self._tracked = tracked_classes(data.y, self._n_classes)
         self._parts: list[Answers] = []
         # At each point of the curve: the members, the weighted loss, the weight scored, the rows scored.
-        self._totals = np.zeros((len(CURVE_SHARES), 4))
+        self._totals = np.zeros((len(self._shares), 4))
 
     def add(self, model: Model, held_out: HeldOut, progress: Progress) -> None:
         """Score every row by the members that did not see it."""
@@ -68,7 +69,7 @@ class Tally:
     def _add_block(
         self, model: Model, block: TrainingData, rows: Offsets, held_out: HeldOut, progress: Progress
     ) -> None:
-        stages = np.maximum(1, np.rint(np.multiply(CURVE_SHARES, len(model.members)))).astype(np.int64)
+        stages = np.maximum(1, np.rint(np.multiply(self._shares, len(model.members)))).astype(np.int64)
         weights = self._weights[rows]
         distinct_stages = np.unique(stages).tolist()
         for n_members, sums, votes in vote(

@@ -97,7 +97,7 @@ def evaluate_on(
 ) -> Metrics:
     """The model's metrics on other rows. A label that it never saw counts as an error."""
     data, warnings = _encode_labelled(model, X, y, weights)
-    estimate = score_rows(model, data, threads=threads, progress=portion(progress))
+    estimate = score_rows(model, data, threads=threads, progress=progress)
     metrics = measure(estimate, data)
     return metrics.model_copy(update={"warnings": warnings + audit_answers(data, estimate.answers, metrics)})
 

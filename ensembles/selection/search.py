@@ -18,7 +18,7 @@ from ensembles.model import Model, merge
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
 from ensembles.selection.assessment import attach_report
-from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trial
+from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trials
 
 # Averaging helps among trials whose scores are this close to the best; a worse one drags it down.
 NEAR_BEST = 0.1
@@ -55,15 +55,13 @@ def search(
     classes = None if data.target.classes is None else data.target.classes.tolist()
     plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
     started_at, share = time.time(), plan.trials_share
-    width = share / len(plan.learners)
-    trials = []
-    for index in range(len(plan.learners)):
-        step = portion(progress, index * width, (index + 1) * width)
-        trials.append(
-            run_trial(plan, index, data, seed=seed, started_at=started_at, threads=threads, progress=step)
+    families, trials = plan.families(), []
+    for done, family in enumerate(families):
+        step = portion(progress, share * done / len(families), share * (done + 1) / len(families))
+        trials += run_trials(
+            plan, family, data, seed=seed, started_at=started_at, threads=threads, progress=step
         )
-    finished = [trial for trial in trials if trial]
-    return conclude(plan, finished, data, seed=seed, threads=threads, progress=portion(progress, share, 1))
+    return conclude(plan, trials, data, seed=seed, threads=threads, progress=portion(progress, share, 1))
 
 
 def conclude(

@@ -1,8 +1,8 @@
-"""One trial: a learner cross-validated on a search's folds."""
+"""A search's trials: learners cross-validated on the same folds."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,8 @@ from ensembles.evaluation.estimates import score_rows
 from ensembles.evaluation.folds import assign_folds
 from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.report import Section
-from ensembles.learners import Learner
+from ensembles.learners import Learner, RandomForest
+from ensembles.model import Model
 from ensembles.progress import Progress, portion
 from ensembles.schema import Task, TrainingData
 
@@ -42,6 +43,22 @@ class Plan:
         """Roughly how much of the whole work lies in the trials."""
         return len(self.learners) / (len(self.learners) + 1.5 * self.max_averaged)
 
+    def families(self) -> list[list[int]]:
+        """The trials' indices, with forests that differ only in `n_estimators` together.
+
+        A member depends on the seed and its index alone, so a smaller forest is the start of a larger one.
+        """
+        families: dict[object, list[int]] = {}
+        for index, learner in enumerate(self.learners):
+            is_nested = (
+                isinstance(learner, RandomForest) and learner.n_members > 1
+            )  # a lone tree is grown otherwise
+            key = (
+                (learner.algorithm, learner.model_dump_json(exclude={"n_estimators"})) if is_nested else index
+            )
+            families.setdefault(key, []).append(index)
+        return list(families.values())
+
     def check(self, *, task: Task, n_features: int, classes: Sequence[Any] | None = None) -> None:
         if self.metric != "error" and (self.metric in REGRESSION_METRICS) != (task == "regression"):
             raise InputError(f"{self.metric!r} is not a metric for {task}.", field="search.metric")
@@ -67,54 +84,69 @@ class _OutOfTime(Exception):
     pass
 
 
-def run_trial(
+def run_trials(
     plan: Plan,
-    index: int,
+    family: list[int],
     data: TrainingData,
     *,
     seed: int,
     started_at: float,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Trial | None:
-    """None if the time budget, counted from the Unix time `started_at`, runs out. Trial 0 always finishes."""
+) -> list[Trial]:
+    """One of `plan.families()`; nothing if the time budget, from the Unix time `started_at`, runs out.
+
+    The family of trial 0 always finishes, so that there is a winner.
+    """
     report = portion(progress)
 
     def watch_clock(share_done: float) -> None:
-        if index and plan.max_seconds and time.time() > started_at + plan.max_seconds:
+        if 0 not in family and plan.max_seconds and time.time() > started_at + plan.max_seconds:
             raise _OutOfTime
         report(share_done)
 
     try:
         watch_clock(0)
-        return _cross_validate(plan, index, data, seed, threads, watch_clock)
+        return _cross_validate(plan, family, data, seed, threads, watch_clock)
     except _OutOfTime:
-        return None
+        return []
 
 
 def _cross_validate(
-    plan: Plan, index: int, data: TrainingData, seed: int, threads: int | None, progress: Progress
-) -> Trial:
+    plan: Plan, family: list[int], data: TrainingData, seed: int, threads: int | None, progress: Progress
+) -> list[Trial]:
+    largest = max((plan.learners[index] for index in family), key=lambda learner: learner.n_members)
     fold_of_row = assign_folds(data, plan.folds, seed)
     n_folds = int(fold_of_row.max()) + 1
-    scores, train_seconds, predict_seconds = [], 0.0, 0.0
+    scores: dict[int, list[float | None]] = {index: [] for index in family}
+    train_seconds, predict_seconds = 0.0, dict.fromkeys(family, 0.0)
     for fold in range(n_folds):
-        seen, held = (
-            data.take(np.flatnonzero(fold_of_row != fold)),
-            data.take(np.flatnonzero(fold_of_row == fold)),
-        )
+        seen = data.take(np.flatnonzero(fold_of_row != fold))
+        held = data.take(np.flatnonzero(fold_of_row == fold))
         step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
         started = time.perf_counter()
-        model = plan.learners[index].grow(seen, seed=seed, threads=threads, progress=step)
-        trained = time.perf_counter()
-        estimate = score_rows(model, held, threads=threads, progress=portion(None))
-        train_seconds += trained - started
-        predict_seconds += time.perf_counter() - trained
-        scores.append(getattr(measure(estimate, held), plan.metric))
-    return Trial(
-        index=index,
-        fold_scores=scores,
-        train_seconds=train_seconds / n_folds,
-        size_bytes=len(model.to_bytes()),
-        predict_microseconds=1e6 * predict_seconds / data.n_rows,
+        grown = largest.grow(seen, seed=seed, threads=threads, progress=step)
+        train_seconds += time.perf_counter() - started
+        for index in family:
+            started = time.perf_counter()
+            estimate = score_rows(
+                _first_members(grown, plan.learners[index]), held, threads=threads, curve=False
+            )
+            predict_seconds[index] += time.perf_counter() - started
+            scores[index].append(getattr(measure(estimate, held), plan.metric))
+    return [
+        Trial(
+            index=index,
+            fold_scores=scores[index],
+            train_seconds=train_seconds / n_folds * plan.learners[index].n_members / largest.n_members,
+            size_bytes=len(_first_members(grown, plan.learners[index]).to_bytes()),
+            predict_microseconds=1e6 * predict_seconds[index] / data.n_rows,
+        )
+        for index in family
+    ]
+
+
+def _first_members(model: Model, learner: Learner) -> Model:
+    return replace(
+        model, members=model.members[: learner.n_members], impurity=model.impurity[: learner.n_members]
     )

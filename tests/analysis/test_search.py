@@ -20,10 +20,14 @@ def forests(**params):
 def test_trials_share_folds_and_the_winner_is_trained_on_every_row():
     X, y = mixed_table("regression")
     data = TrainingData.prepare(X, y)
-    space = [*forests(max_depth=[1, 3, None]), {"algorithm": "decision_tree"}]
+    space = [
+        *forests(max_depth=[2, None], n_estimators=[1, 4, 10]),
+        {"algorithm": "rotation_forest", "params": {"n_estimators": [2, 3]}},
+        {"algorithm": "decision_tree"},
+    ]
     model = searched(data, space=space, metric="mae")
     trials = ensembles.Leaderboard(**model.report["leaderboard"]).trials
-    assert [trial.chosen for trial in trials] == [True, False, False, False]
+    assert [trial.chosen for trial in trials] == [True] + [False] * 8
     assert [trial.score for trial in trials] == sorted(trial.score for trial in trials)
 
     folds = assign_folds(data, None, seed=0)
