@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ensembles.arrays import Flags, Floats, Ints
 from ensembles.errors import InputError, ModelFileError
@@ -21,6 +21,7 @@ from ensembles.schema.levels import UNSEEN
 from ensembles.schema.names import check_distinct, match_names
 from ensembles.schema.sources import Positions, Source, source_of
 from ensembles.schema.spelling import DateOrder, DecimalMark
+from ensembles.schema.stored import read_stored
 
 _Getter = Callable[[Any], Sequence[Any]]
 
@@ -84,10 +85,7 @@ class Schema:
 
     @staticmethod
     def from_json(document: Any) -> "Schema":
-        try:
-            stored = _Stored.model_validate(document)
-        except ValidationError as error:
-            raise ModelFileError(f"The model's schema is not valid: {error.errors()[0]['msg']}.") from None
+        stored = read_stored(_Stored, document, "schema")
         names = stored.names
         if (
             not 0 < len(names) == len(set(names))

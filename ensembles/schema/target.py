@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, StrictStr, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, StrictStr
 
 from ensembles.arrays import Floats
 from ensembles.errors import InputError, ModelFileError
@@ -14,6 +14,7 @@ from ensembles.schema.cells import Cells, as_cells, factorize, is_instant, is_nu
 from ensembles.schema.column import Column, cell_error
 from ensembles.schema.findings import Findings, quoted
 from ensembles.schema.levels import Vocabulary, level_text
+from ensembles.schema.stored import read_stored
 
 Task = Literal["classification", "regression"]
 # Whole numbers with more distinct values than this are taken for amounts, not labels.
@@ -133,10 +134,7 @@ class Target:
 
     @staticmethod
     def from_json(document: Any) -> "Target":
-        try:
-            stored = _Stored.model_validate(document)
-        except ValidationError as error:
-            raise ModelFileError(f"The model's target is not valid: {error.errors()[0]['msg']}.") from None
+        stored = read_stored(_Stored, document, "target")
         labels: list[Any] | None = stored.classes
         if stored.task == "regression" and labels is None:
             return Target(stored.name, stored.task, None)
