@@ -20,11 +20,13 @@ from app.auth import service as auth
 from app.errors import Forbidden, TooLarge, Unauthorized
 from app.logs import request_id
 from app.operations.metrics import Metrics
-from app.settings import Settings
+from app.settings import MIB, Settings
 
 # Health checks, and pages that hold no data and ask for the key themselves.
 PUBLIC_PATH = re.compile(r"/(|docs|openapi\.json|(v2/)?health/(live|ready)|(console|docs)/.*)")
 UPLOAD_PATH = re.compile(r"/datasets|/models/[^/]+/versions")
+ROWS_PATH = re.compile(r".*/(predict|explain|infer|invocations)")
+MAX_OPTIONS_BYTES = 2 * MIB
 CALLERS_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
 READING_METHODS = ("GET", "HEAD")
 
@@ -43,7 +45,7 @@ class Gate:
     ) -> None:
         self._app = app
         self._settings = settings
-        self._smallest_limit = min(settings.max_upload_bytes, settings.max_request_bytes)
+        self._smallest_limit = min(settings.max_upload_bytes, settings.max_request_bytes, MAX_OPTIONS_BYTES)
         self._keyring = keyring
         self._metrics = metrics
         self._render_error = render_error
@@ -98,9 +100,13 @@ class Gate:
         is_chunked = b"transfer-encoding" in headers
         if not is_chunked and (length is None or int(length) <= self._smallest_limit):
             return receive
-        setting = "max_upload_bytes" if UPLOAD_PATH.fullmatch(scope["path"]) else "max_request_bytes"
-        limit: int = getattr(self._settings, setting)
-        too_large = TooLarge(f"The body is over the limit of {limit:,} bytes (TREESERVE_{setting.upper()}).")
+        if UPLOAD_PATH.fullmatch(scope["path"]):
+            limit, source = self._settings.max_upload_bytes, "TREESERVE_MAX_UPLOAD_BYTES"
+        elif ROWS_PATH.fullmatch(scope["path"]):
+            limit, source = self._settings.max_request_bytes, "TREESERVE_MAX_REQUEST_BYTES"
+        else:
+            limit, source = MAX_OPTIONS_BYTES, "this route takes options, not data"
+        too_large = TooLarge(f"The body is over the limit of {limit:,} bytes ({source}).")
         if length is not None and int(length) > limit:
             raise too_large
         received = 0

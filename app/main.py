@@ -1,6 +1,7 @@
 """The web application: its routes, and what runs beside them."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -39,7 +40,7 @@ from app.scoring.router import router as scoring
 from app.storage import Storage
 from app.training.router import router as training
 from app.worker.supervisor import Supervisor
-from ensembles.errors import InputError, ModelFileError
+from ensembles import InputError, ModelFileError
 
 ROUTERS = [
     datasets,
@@ -108,7 +109,12 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
 
 
 async def _warm_up(api: FastAPI) -> None:
-    await run_in_threadpool(ensembles.warm_up, training=False)
+    try:
+        await run_in_threadpool(ensembles.warm_up, training=False)
+    except Exception:
+        logger.exception("the engine did not load")
+        return
+    gc.freeze()  # Numba's state is large, and stays
     api.state.warm = True
     while not api.state.is_ready():
         await asyncio.sleep(0.05)

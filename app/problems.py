@@ -48,7 +48,7 @@ def explain_request_error(error: Exception) -> ServiceError | None:
         # The first step of a location only says body, query, path or header.
         return invalid_fields([{**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()])
     if isinstance(error, HTTPException):
-        if cause := error.__cause__ and explain(error.__cause__):
+        if error.__cause__ is not None and (cause := explain(error.__cause__)):
             return cause  # FastAPI wraps whatever is raised while it reads a body
         refusal = ServiceError(error.detail)
         refusal.status, refusal.headers = error.status_code, error.headers or {}

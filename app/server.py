@@ -9,6 +9,7 @@ import uvicorn
 from app.errors import Invalid, Unavailable
 from app.logs import configure_logging
 from app.settings import Settings
+from app.startup import importing
 from app.worker.supervisor import Supervisor
 
 logger = logging.getLogger("app.server")
@@ -19,11 +20,12 @@ def serve(settings: Settings) -> None:
     configure_logging(settings.log_level)
     with _bind(settings) as listener, Supervisor(settings) as workers:
         # Imported only now, so that the workers load while this process does.
-        import ensembles
-        from app.gate import is_loopback
-        from app.main import create_app
-        from app.migrations import migrate
-        from app.storage import Storage
+        with importing():
+            import ensembles
+            from app.gate import is_loopback
+            from app.main import create_app
+            from app.migrations import migrate
+            from app.storage import Storage
 
         storage = Storage(settings)
         migrate(storage.database)

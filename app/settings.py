@@ -17,11 +17,11 @@ class Settings(BaseSettings):
 
     # Server
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
-    workers: int = Field(1, ge=0)
+    port: int = Field(default=8000, ge=0, le=65535)
+    workers: int = Field(default=1, ge=0)
     api_key: SecretStr | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    drain_seconds: float = Field(25, ge=0)
+    drain_seconds: float = Field(default=25, ge=0)
 
     # Storage
     data_dir: Path = Path("treeserve-data")
@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1000
     job_seconds: PositiveFloat = 6 * 3600
     job_memory_bytes: PositiveInt | None = None
-    job_niceness: int = Field(10, ge=0, le=19)
+    job_niceness: int = Field(default=10, ge=0, le=19)
     worker_timeout_seconds: PositiveFloat = 15
     shard_cells: PositiveInt = 100_000_000
 

@@ -13,10 +13,9 @@ import ensembles
 from app.jobs.service import lock_active
 from app.jobs.tables import JobRow, TaskRow
 from app.storage import Storage
+from ensembles.progress import Progress, portion
 
 REPORT_SECONDS = 0.25
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +68,7 @@ class JobContext:
             self._reported_at = time.monotonic()
 
     def stage(self, start: float, end: float) -> Progress:
-        return lambda share: self.progress(_within((start, end), share))
+        return portion(self.progress, start, end)
 
     def map(
         self, task: Task, arguments: Sequence[Any], *, span: tuple[float, float] = (0, 1)

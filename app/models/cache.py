@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+import numpy as np
 from fastapi.concurrency import run_in_threadpool
 
 import ensembles
@@ -94,13 +95,22 @@ class ModelCache:
     async def _point(self, ref: str, version: ModelVersion) -> LoadedModel:
         loaded = self._by_ref.get(version.ref)
         if loaded is None:
-            model = await run_in_threadpool(load_version, self._storage, version)
+            model = await run_in_threadpool(self._open, version)
             loaded = LoadedModel(
                 model, version.name, version.version, version.ref, last_used=next(self._uses)
             )
             self._make_room(model.memory_bytes)
         self._by_ref[ref] = self._by_ref[version.ref] = loaded
         return loaded
+
+    def _open(self, version: ModelVersion) -> ensembles.Model:
+        model = load_version(self._storage, version)
+        # A model lays out its routes at its first prediction, which must not fall to the event loop.
+        blank_row = np.full((1, len(model.schema.feature_names)), np.nan)
+        model.outputs(blank_row)
+        if model.noise:
+            model.noise_outputs(blank_row)
+        return model
 
     def _make_room(self, needed: int) -> None:
         """Drop the least recently used models. One model over the whole budget is still served."""

@@ -26,7 +26,7 @@ def parse_ref(text: str) -> Ref:
     if match is None:
         raise Invalid("A model is referred to as NAME, NAME:VERSION or NAME@ALIAS.", field="ref")
     name, version, alias = match.groups()
-    return Ref(name, version and int(version), alias)
+    return Ref(name, int(version) if version else None, alias)
 
 
 def name_from(text: str) -> str:

@@ -12,7 +12,7 @@ from app.models.dependencies import ModelsDep, RefPath
 from app.models.refs import Name
 from app.models.schemas import AliasTarget, ModelSummary, Version, VersionDetail
 from app.paging import Page
-from ensembles.evaluation.report import Importances, Metrics
+from ensembles import Importances, Metrics
 
 FILE_BODY = {"required": True, "content": {OCTET_STREAM: {"schema": {"type": "string", "format": "binary"}}}}
 

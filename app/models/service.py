@@ -10,7 +10,6 @@ from app.jobs.service import refuse_if_in_use
 from app.models.refs import DEFAULT, LATEST, parse_ref
 from app.models.tables import Alias, ModelName, ModelVersion
 from app.storage import Storage
-from ensembles.errors import ModelFileError
 
 
 def resolve(session: Session, ref: str) -> ModelVersion:
@@ -38,7 +37,7 @@ def find_version(storage: Storage, ref: str) -> ModelVersion:
 def load_version(storage: Storage, version: ModelVersion) -> ensembles.Model:
     try:
         return ensembles.load(storage.blobs.read(version.blob_id))
-    except (ModelFileError, DamagedBlob) as error:
+    except (ensembles.ModelFileError, DamagedBlob) as error:
         raise Conflict(f"The stored file of {version.ref} is damaged: {error}") from error
 
 

@@ -6,7 +6,7 @@ import ensembles
 from app.errors import Invalid
 from app.models.service import publish
 from app.storage import Storage
-from ensembles.evaluation.report import Importances, Metrics
+from ensembles import Importances, Metrics
 
 
 def add_file(storage: Storage, content: bytes, *, name: str, promote: bool) -> str:

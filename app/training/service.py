@@ -13,6 +13,7 @@ from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import get_dataset
 from app.datasets.tables import Dataset
 from app.errors import Invalid, NotFound
+from app.jobs.limits import job_memory_limit
 from app.jobs.schemas import NewJob
 from app.jobs.service import live_workers
 from app.models.refs import name_from
@@ -21,7 +22,6 @@ from app.settings import MIB
 from app.storage import Storage
 from app.training.schemas import TrainRequest
 from app.training.searching import search_plan
-from app.worker.limits import job_memory_limit
 
 # A cell is held as a double and as a rank; a leaf has its value, its parent split and their routes.
 BYTES_A_CELL = 9

@@ -2,11 +2,14 @@
 
 import os
 import signal
+from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from app.logs import configure_logging
 from app.settings import Settings
+from app.startup import importing
 from app.worker.process import Parent
 
 # How long a job's data stays in memory, in case another of its tasks comes.
@@ -21,8 +24,11 @@ def main() -> None:
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
     parent = Parent(on_message=requests.put)
     os.nice(settings.job_niceness)  # before the engine's threads exist, since they inherit it
-    from app.storage import Storage
-    from app.worker.execution import Executor
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # when memory runs out, Linux picks this process
+    with importing():
+        from app.storage import Storage
+        from app.worker.execution import Executor
 
     executor = Executor(Storage(settings))
     parent.send("warm")

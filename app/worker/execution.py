@@ -29,7 +29,7 @@ class Executor:
         self._memos: dict[str, dict[str, Any]] = {}
         configure_mappers()
         ensembles.warm_up(training=True)
-        gc.freeze()  # or each full collection would walk everything that the imports made
+        gc.freeze()  # Numba's state is large, and stays
 
     def forget(self) -> None:
         self._memos = {}

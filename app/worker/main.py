@@ -1,23 +1,27 @@
 """A worker: it takes one job or task at a time from the queue, and runs it in its child process."""
 
+import os
 import signal
 import threading
 
 from app.logs import configure_logging
 from app.settings import Settings
+from app.startup import importing
 from app.worker.process import Parent, Subprocess
 
 
 def work(settings: Settings, *, supervised: bool = False) -> None:
     """Work until SIGTERM or SIGINT, then finish the job in hand or hand it back."""
     configure_logging(settings.log_level)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until it has taken work, there is nothing to finish
     stop = threading.Event()
     child = Subprocess("app.worker.child", settings)
     # Imported only now, so that the child loads while this process does.
-    from app.migrations import migrate
-    from app.storage import Storage
-    from app.worker.runner import Runner
-    from app.worker.workflow import running, wake
+    with importing():
+        from app.migrations import migrate
+        from app.storage import Storage
+        from app.worker.runner import Runner
+        from app.worker.workflow import running, wake
 
     parent = Parent(on_message=lambda _: wake()) if supervised else None
     storage = Storage(settings)
@@ -30,6 +34,7 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
         if parent:
             parent.send("warm")
         stop.wait()
+    os._exit(0)  # Python would wait for the thread of a job that has been handed back
 
 
 if __name__ == "__main__":

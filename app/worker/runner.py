@@ -12,9 +12,9 @@ from sqlalchemy.exc import OperationalError
 
 from app.errors import Unavailable
 from app.jobs import service as jobs
+from app.jobs.limits import job_memory_limit
 from app.settings import MIB
 from app.storage import Storage
-from app.worker.limits import job_memory_limit
 from app.worker.process import Subprocess
 
 MAX_CRASHES = 4

@@ -1,0 +1,59 @@
+"""A whole default job over HTTP, from POST to a stored, evaluated model, beside scikit-learn's bare `fit`."""
+
+import math
+import statistics
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from benchmarks.harness import THREADS, Figure, as_numbers, best_time, geometric_mean, load_table
+from tests.servers import Server, train, upload
+
+TABLES = (
+    "letter",
+    "california_housing",
+    "amazon_access",
+    "adult",
+    "diamonds",
+    "road_surface",
+    "covertype",
+    "flights",
+)
+MAX_ROWS = 100_000  # keeps scikit-learn within the benchmark's time
+
+
+def run() -> Iterator[Figure]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(folder, threads=THREADS) as server,
+        server.client() as client,
+    ):
+        X, y, _ = load_table("iris")
+        job = partial(train, client, upload(client, pd.concat([X, y], axis=1))["id"], y.name)
+        first, *later = (best_time(job, 1) for _ in range(21))
+        yield Figure(
+            "Job on iris, first after a start", f"{first:.3f} s", target="under 0.5 s", met=first < 0.5
+        )
+        usual = statistics.median(later)
+        yield Figure("Job on iris, median of 20", f"{usual:.3f} s", target="under 0.5 s", met=usual < 0.5)
+
+        ratios = []
+        for name in TABLES:
+            X, y, task = load_table(name)
+            table = pd.concat([X, y], axis=1).sample(min(len(y), MAX_ROWS), random_state=0)
+            job = partial(train, client, upload(client, table)["id"], y.name, task=task, features=list(X))
+            if task == "classification":
+                forest = RandomForestClassifier(max_features="sqrt", n_jobs=THREADS)
+            else:
+                forest = RandomForestRegressor(max_features=math.ceil(X.shape[1] / 2), n_jobs=THREADS)
+            fit = partial(forest.fit, as_numbers(table[list(X)]), table[y.name])
+            repeats = 1 if len(table) == MAX_ROWS else 2
+            ours, theirs = best_time(job, repeats), best_time(fit, repeats)
+            ratios.append(theirs / ours)
+            measure = f"Default job on {name}, {len(table):,} rows"
+            yield Figure(measure, f"{ours:.2f} s", f"scikit-learn's fit {theirs:.2f} s", ratios[-1])
+    mean = geometric_mean(ratios)
+    yield Figure("Default job, geometric mean", "", "scikit-learn's fit", mean, "2x", mean >= 2)

@@ -1,0 +1,52 @@
+"""The curl lines of the README and the manual, and the examples of /docs, run as they stand."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+# A wrapper that makes any refusal stop the script.
+STRICT_CURL = 'set -eo pipefail\ncurl() { command curl --fail-with-body --noproxy "*" "$@"; }\n'
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_curl_lines(page, server, tmp_path):
+    blocks = re.findall(r"```(?:sh|bash)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    script = "".join(block for block in blocks if "curl " in block)
+    script = re.sub(r"(http://)?(localhost|127\.0\.0\.1):8000", server.url, script)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    done = subprocess.run(["bash", "-c", STRICT_CURL + script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert '"predictions":["Gentoo"]' in done.stdout
+
+
+def test_the_docs_page_loads_nothing_from_elsewhere(client):
+    sources = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
+    assert len(sources) == 3
+    assert all(source.startswith("/") and client.get(source).status_code == 200 for source in sources)
+
+
+def test_the_documented_examples_go_from_upload_to_prediction(client):
+    document = client.get("/openapi.json").json()
+
+    def post_example(path, **params):
+        operation = document["paths"][path]["post"]
+        content = operation["requestBody"]["content"]["application/json"]
+        schema = content["schema"]
+        if "$ref" in schema:
+            schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+        named = [example["value"] for example in content.get("examples", {}).values()]
+        body = content.get("example") or (named or schema["examples"])[0]
+        for parameter in operation["parameters"]:
+            if examples := parameter["schema"].get("examples"):
+                path = path.replace(f"{{{parameter['name']}}}", str(examples[0]))
+                params |= {parameter["name"]: examples[0]} if parameter["in"] == "query" else {}
+        reply = client.post(path, json=body, params=params)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    post_example("/datasets")
+    assert post_example("/jobs", wait=60)["status"] == "succeeded"
+    assert post_example("/models/{ref}/predict")["predictions"]

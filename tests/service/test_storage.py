@@ -1,0 +1,103 @@
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import app.main  # noqa: F401 - for every table
+from app import blobs
+from app.auth.service import Keyring, Scope, create_key, revoke_key
+from app.causes import explain
+from app.database import Base, now
+from app.jobs.tables import JobRow
+from app.migrations import migrate, open_database
+from app.settings import Settings
+from app.storage import Storage
+
+CONTENT = random.Random(0).randbytes(2 * blobs.CHUNK_BYTES + 5)
+
+
+@pytest.fixture
+def empty(tmp_path, database_url):
+    storage = Storage(Settings(data_dir=tmp_path, database_url=database_url, disk_cache_bytes=len(CONTENT)))
+    migrate(storage.database)
+    yield storage
+    storage.database.engine.dispose()
+
+
+def count(storage, table):
+    with storage.database.read() as session:
+        return session.scalar(sa.select(sa.func.count()).select_from(table))
+
+
+def test_migrations_started_together_give_exactly_the_tables(tmp_path, database_url):
+    settings = Settings(data_dir=tmp_path, database_url=database_url)
+    # Each waits, fully imported, for the same word.
+    script = "from app.migrations import *; print(flush=True); input(); open_database(Settings())"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": os.environ | settings.environment()}
+    starters = [subprocess.Popen([sys.executable, "-c", script], **pipes) for _ in range(3)]
+    for starter in starters:
+        starter.stdout.readline()
+    with ThreadPoolExecutor(len(starters)) as pool:
+        list(pool.map(lambda starter: starter.communicate(b"\n"), starters))
+    assert [starter.returncode for starter in starters] == [0, 0, 0]
+
+    database = open_database(settings)
+    with database.engine.connect() as connection:
+        # On SQLite, DBOS's tables share the namespace.
+        ours = {"include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables}
+        options = ours if database.is_sqlite else {}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), Base.metadata) == []
+    database.engine.dispose()
+
+
+def test_blobs_come_back_whole_and_the_disk_cache_keeps_to_its_budget(empty):
+    with empty.blobs.storing(CONTENT) as first, empty.blobs.storing(CONTENT[::-1]) as second:
+        assert count(empty, blobs.Chunk) == 6
+    older = empty.blobs.path(first.id)
+    assert older.read_bytes() == empty.blobs.read(first.id) == CONTENT
+    os.utime(older, (0, 0))
+    assert empty.blobs.path(second.id).read_bytes() == CONTENT[::-1]
+    assert not older.exists()
+    assert empty.blobs.path(first.id).read_bytes() == CONTENT
+
+
+def test_a_sweep_removes_only_old_blobs_that_nothing_refers_to(empty):
+    with (
+        empty.blobs.storing(b"used") as used,
+        empty.blobs.storing(b"lost"),
+        empty.database.write() as session,
+    ):
+        session.add(JobRow(kind="score", spec={}, warnings=[], blob_id=used.id))
+        session.execute(sa.update(blobs.Blob).values(created_at=now() - timedelta(days=2)))
+    with empty.blobs.storing(b"being written") as fresh:
+        empty.blobs.sweep()
+    with empty.database.read() as session:
+        assert set(session.scalars(sa.select(blobs.Blob.id))) == {used.id, fresh.id}
+
+
+def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path):
+    storage = Storage(Settings(data_dir=tmp_path))
+    migrate(storage.database)
+    storage.database.engine.dispose()
+    room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * blobs.CHUNK_BYTES / 4096)}"
+    sa.event.listen(storage.database.engine, "connect", lambda opened, _: opened.execute(room_for_one_chunk))
+    with pytest.raises(sa.exc.OperationalError) as raised, storage.blobs.storing(CONTENT):
+        pass
+    assert explain(raised.value).status == 507
+    assert count(storage, blobs.Blob) == count(storage, blobs.Chunk) == 0
+
+
+def test_revoking_the_last_key_does_not_open_the_server(empty):
+    assert not Keyring(empty.database, empty.settings).required
+    key, secret = create_key(empty.database, name="only", scope=Scope.ADMIN)
+    revoke_key(empty.database, key.id)
+    keyring = Keyring(empty.database, empty.settings)
+    assert keyring.required
+    assert keyring.scope_of(f"Bearer {secret}".encode()) is None
