@@ -41,10 +41,10 @@ def against_shap(name: str) -> Iterator[Figure]:
     peer = shap.TreeExplainer(
         {"trees": [as_shap_tree(member, len(model.members)) for member in model.members]}
     )
-    for n_rows in (1, 32):
+    # The shap package has only one thread.
+    for n_rows, threads in ((32, 1), (1, 1), (1, THREADS)):
         rows = matrix[:n_rows]
-        # The shap package runs on one thread.
-        explain = partial(ensembles.explain, model, rows, label=label, threads=1)
+        explain = partial(ensembles.explain, model, rows, label=label, threads=threads)
         expected = peer.shap_values(rows[:1], check_additivity=False)
         np.testing.assert_allclose(explain().contributions[:1], expected, atol=1e-6 * np.abs(expected).max())
         ours = best_time(explain) / n_rows
@@ -53,7 +53,7 @@ def against_shap(name: str) -> Iterator[Figure]:
             / n_rows
         )
         yield Figure(
-            f"TreeSHAP a row, {name}, {model.n_nodes:,} nodes, {n_rows} at a time, one thread",
+            f"TreeSHAP a row, {name}, {model.n_nodes:,} nodes, {n_rows} at a time, threads={threads}",
             f"{1000 * ours:.2f} ms",
             f"shap {1000 * theirs:.2f} ms",
             theirs / ours,

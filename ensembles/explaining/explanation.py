@@ -90,9 +90,9 @@ def class_index(model: Model, label: Any) -> int:
 
 def _is_plain_tree(member: Member) -> bool:
     """Whether no child is shared and every split tests a single column."""
-    children = member.splits.children
-    references = np.bincount(children.ravel() + len(member.leaves.weight), minlength=1)
-    return bool(references.max() <= 1 and (np.diff(member.projection.start) == 1).all())
+    # Every node has a parent, so a shared child leaves fewer leaves than a tree would have.
+    is_tree = len(member.leaves.weight) == len(member.splits.feature) + 1
+    return is_tree and bool((np.diff(member.projection.start) == 1).all())
 
 
 def _leaf_values(leaves: Leaves, output: int) -> Floats:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Floats, Ints
+from ensembles.arrays import Flags, Floats, Ints
 from ensembles.jit import inline, kernel
 from ensembles.model.member import Member, Splits
 from ensembles.model.projection import project_matrix
@@ -26,13 +26,13 @@ MAX_LANES = 128
 
 
 class _Tree(NamedTuple):
-    """A tree whose features, and their columns, are renumbered to those that it uses."""
+    """Lanes hold only the features and columns that the tree uses, at the positions given here."""
 
     splits: Splits
-    column: Ints
-    split_weight: Floats
-    leaf_weight: Floats
+    weight: Floats  # By node. Leaves stand last and backwards, so that a negative child indexes its own.
     leaf_value: Floats
+    feature_position: Ints
+    column_position: Ints  # By feature.
 
 
 class _Lanes(NamedTuple):
@@ -63,28 +63,23 @@ def tree_shap(
     member: Member, schema: Schema, matrix: Floats, leaf_value: Floats
 ) -> tuple[float, Ints, Floats]:
     """The tree's mean output, the columns that it uses, and their (rows, columns) contributions."""
-    mean = float(np.average(leaf_value, weights=member.leaves.weight))
+    mean = float((leaf_value * member.leaves.weight).sum() / member.leaves.weight.sum())
     splits = member.splits
     if not len(splits.feature):
         return mean, splits.feature, matrix[:, :0]
     features = np.vstack([matrix.T, project_matrix(member.projection, matrix, schema.feature_levels).T])
     columns = np.concatenate([schema.feature_columns, schema.feature_columns[member.projection.feature]])
-    is_used = np.bincount(splits.feature, minlength=len(columns)) > 0
-    used_columns, column = np.unique(columns[is_used], return_inverse=True)
+    weight = np.concatenate([np.empty(len(splits.feature)), member.leaves.weight[::-1]])
+    is_used = np.zeros(len(columns), np.bool_)
+    height = _survey(splits, weight, np.zeros(len(weight), np.int32), is_used)
+    used_columns = np.unique(columns[is_used])
     tree = _Tree(
-        # Copies, since read-only arrays would compile the kernels a second time.
-        Splits(
-            (np.cumsum(is_used, dtype=np.int32) - 1)[splits.feature],
-            splits.threshold.copy(),
-            splits.blank_right.copy(),
-            splits.children.copy(),
-        ),
-        column.astype(np.int32),
-        np.empty(len(splits.feature)),
-        member.leaves.weight.copy(),
+        splits,
+        weight,
         leaf_value - mean,
+        np.cumsum(is_used, dtype=np.int32) - 1,
+        np.searchsorted(used_columns, columns).astype(np.int32),
     )
-    height = _weigh_splits(tree, np.empty(len(splits.feature), np.int32))
     points, point_weights = _quadrature((min(height, len(used_columns)) + 1) // 2)
 
     contributions = np.empty((len(matrix), len(used_columns)))
@@ -118,18 +113,14 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-@inline
-def _weight(tree: _Tree, node: int) -> float:
-    return float(tree.leaf_weight[~node] if node < 0 else tree.split_weight[node])
-
-
 @kernel
-def _weigh_splits(tree: _Tree, heights: Ints) -> int:
-    """Fill in the training weight under each split, and return the most splits on any path."""
-    for split in range(len(heights) - 1, -1, -1):
-        left, right = tree.splits.children[split, 0], tree.splits.children[split, 1]
-        tree.split_weight[split] = _weight(tree, left) + _weight(tree, right)
-        heights[split] = 1 + max(heights[left] if left >= 0 else 0, heights[right] if right >= 0 else 0)
+def _survey(splits: Splits, weight: Floats, heights: Ints, is_used: Flags) -> int:
+    """Fill in the weight under each split and the features in use; return the most splits on any path."""
+    for split in range(len(splits.feature) - 1, -1, -1):
+        left, right = splits.children[split, 0], splits.children[split, 1]
+        weight[split] = weight[left] + weight[right]
+        heights[split] = 1 + max(heights[left], heights[right])
+        is_used[splits.feature[split]] = True
     return int(heights[0])
 
 
@@ -150,18 +141,18 @@ def _descend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
     """Take the split's next edge, replacing its column's factor in the product."""
     split, side, below = path.node[level], path.next_side[level], level + 1
     child, feature = tree.splits.children[split, side], tree.splits.feature[split]
-    column = tree.column[feature]
+    column = tree.column_position[feature]
     path.next_side[level] += 1
     path.node[below], path.next_side[below] = child, 0
 
     earlier = path.latest_level[column]
     path.earlier_level[below], path.latest_level[column] = earlier, below
     earlier_share, earlier_agrees = path.share[earlier], path.agrees[earlier]
-    share = earlier_share * _weight(tree, child) / tree.split_weight[split]
+    share = earlier_share * tree.weight[child] / tree.weight[split]
     path.share[below] = share
 
     threshold, blank_right = tree.splits.threshold[split], tree.splits.blank_right[split]
-    values, agrees = lanes.values[feature], path.agrees[below]
+    values, agrees = lanes.values[tree.feature_position[feature]], path.agrees[below]
     above, product, credit = path.product[level], path.product[below], path.credit[below]
     for lane in range(len(values)):
         t, value, agreed = lanes.t[lane], values[lane], earlier_agrees[lane]
@@ -180,7 +171,7 @@ def _descend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
 def _ascend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
     """Credit the edge's column with the leaves under the edge, and hand them up."""
     node = path.node[level]
-    column = tree.column[tree.splits.feature[path.node[level - 1]]]
+    column = tree.column_position[tree.splits.feature[path.node[level - 1]]]
     path.latest_level[column] = path.earlier_level[level]
     scale, under = (tree.leaf_value[~node], path.product[level]) if node < 0 else (1.0, path.leaf_sum[level])
     integrand, credit, above = lanes.integrand[column], path.credit[level], path.leaf_sum[level - 1]
