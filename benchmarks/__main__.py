@@ -1,0 +1,72 @@
+"""Runs benchmarks, each in a process of its own, and rewrites their rows of docs/performance.md."""
+
+import argparse
+import importlib
+import re
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from benchmarks.harness import ROOT, Figure
+
+TOPICS = (
+    "training",
+    "prediction",
+    "accuracy",
+    "rotation",
+    "jungle",
+    "compactness",
+    "jobs",
+    "serving",
+    "load",
+    "sharding",
+    "upload",
+    "scale",
+    "auto",
+    "search",
+    "intervals",
+    "explaining",
+    "operations",
+    "tools",
+)
+PAGE = ROOT / "docs" / "performance.md"
+HEADER = "| Topic | Measure | treeserve | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|---|\n"
+
+
+def as_row(topic: str, figure: Figure) -> str:
+    ratio = "" if figure.ratio is None else f"{figure.ratio:.2f}"
+    met = "" if figure.met is None else "yes" if figure.met else "**no**"
+    return f"| {topic} | {figure.measure} | {figure.ours} | {figure.peer} | {ratio} | {figure.target} | {met} |\n"
+
+
+def run_topic(topic: str) -> list[str]:
+    rows = []
+    for figure in importlib.import_module(f"benchmarks.{topic}").run():
+        rows.append(as_row(topic, figure))
+        print(rows[-1], end="", flush=True)
+    return rows
+
+
+def rewrite_page(topic: str, rows: list[str]) -> None:
+    before, after = PAGE.read_text().split(HEADER)
+    table, rest = re.split(r"^(?!\|)", after, maxsplit=1, flags=re.MULTILINE)
+    kept = [row for row in table.splitlines(keepends=True) if not row.startswith(f"| {topic} |")]
+    in_order = sorted(kept + rows, key=lambda row: TOPICS.index(row.split(" ")[1]))
+    PAGE.write_text(before + HEADER + "".join(in_order) + rest)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("topics", nargs="*", metavar="topic", help=f"of {', '.join(TOPICS)}; all by default")
+    parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
+    options = parser.parse_args()
+    if unknown := set(options.topics) - set(TOPICS):
+        parser.error(f"no such topic: {', '.join(sorted(unknown))}")
+    for topic in options.topics or TOPICS:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            rows = pool.submit(importlib.import_module("benchmarks.__main__").run_topic, topic).result()
+        if not options.print_only:
+            rewrite_page(topic, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""The rotation forest beside its paper and aeon."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+
+import ensembles
+from benchmarks import forests
+from benchmarks.harness import DATA, THREADS, Figure, best_time, honesty, load_table, score
+from tests.environments import python_with
+
+REPEATS = 5
+TREES = 50
+
+
+def mean_accuracy(
+    learner: ensembles.Learner, tables: Iterable[str], n_folds: int, *, same_folds: bool
+) -> float:
+    """Over the tables and the repeats, each of which has other seeds and, unless `same_folds`, other folds."""
+    accuracies = []
+    for name in tables:
+        X, y, task = load_table(name)
+        for repeat in range(REPEATS):
+            folds, n_right = KFold(n_folds, shuffle=True, random_state=0 if same_folds else repeat), 0
+            for fold, (train, test) in enumerate(folds.split(X)):
+                model = learner.train(X.iloc[train], y.iloc[train], task=task, seed=repeat * n_folds + fold)
+                n_right += np.count_nonzero(model.predict(X.iloc[test]) == y.iloc[test].to_numpy())
+            accuracies.append(100 * n_right / len(y))
+    return float(np.mean(accuracies))
+
+
+def beside_aeon(name: str) -> Figure:
+    X, X_test, y, y_test, task, _ = forests.problem(name)
+    X, y = X[:20_000], y[:20_000]
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(table := Path(folder) / "table.npz", X=X, X_test=X_test, y=y, y_test=y_test)
+        command = [
+            python_with("aeon>=1.6"),
+            "-I",
+            Path(__file__).with_name("aeon_rotation.py"),
+            table,
+            str(TREES),
+            str(THREADS),
+        ]
+        their_seconds, theirs = map(float, subprocess.check_output(command).split())
+    learner, models = ensembles.RotationForest(n_estimators=TREES), []
+    seconds = best_time(lambda: models.append(learner.train(X, y, task=task, seed=0, threads=THREADS)))
+    ours, lead = score(models[0].predict(X_test), y_test, task), their_seconds / seconds
+    return Figure(
+        f"{name}, {TREES} trees: seconds (accuracy)",
+        f"{seconds:.3g} ({ours:.4f})",
+        f"aeon {their_seconds:.3g} ({theirs:.4f})",
+        lead,
+        "10 or more, at most 0.003 below",
+        lead >= 10 and ours >= theirs - 0.003,
+    )
+
+
+def run() -> Iterator[Figure]:
+    ensembles.warm_up()
+    paper = pd.read_csv(DATA / "rodriguez2006.csv")
+    ours = mean_accuracy(ensembles.RotationForest(n_estimators=10), paper.table, 10, same_folds=False)
+    forest = mean_accuracy(ensembles.RandomForest(n_estimators=10), paper.table, 10, same_folds=False)
+    yield Figure(
+        f"Mean accuracy on the paper's {len(paper)} tables, 10 trees, {REPEATS} x 10 folds, %",
+        f"{ours:.2f}",
+        f"paper {paper.rotation_forest.mean():.2f}, our random forest {forest:.2f}",
+        target="86.0 or more, and above the forest",
+        met=ours >= 86 and ours > forest,
+    )
+    peers = pd.read_csv(DATA / "peers_small_sets.csv")
+    ours = mean_accuracy(ensembles.RotationForest(n_estimators=TREES), peers.table, 5, same_folds=True)
+    theirs = peers.aeon_rotation_50.mean()
+    measure = f"Mean accuracy on {len(peers)} small tables, {TREES} trees, {REPEATS} seeds, %"
+    yield Figure(
+        measure, f"{ours:.2f}", f"aeon {theirs:.2f} (recorded)", None, "at least aeon's", ours >= theirs
+    )
+    yield from map(beside_aeon, ("letter", "pendigits", "road_surface"))
+    for name, n_trees in (("prostate", 100), ("mnist", 10)):
+        X, _, y, _, task, _ = forests.problem(name)
+        learner = ensembles.RotationForest(n_estimators=n_trees)
+        seconds = best_time(lambda: learner.train(X, y, task=task, seed=0, threads=THREADS), 1)  # noqa: B023
+        yield Figure(f"{name}, {X.shape[1]:,} columns, {n_trees} trees: seconds", f"{seconds:.3g}")
+    yield from honesty(ensembles.RotationForest())
