@@ -70,7 +70,7 @@ class _Ensemble(BaseEstimator):  # type: ignore[misc]
         decrease = np.bincount(self.model_.schema.feature_columns, self.model_.impurity.sum(axis=0))
         return np.asarray(decrease / (decrease.sum() or 1), np.float64)
 
-    def _train(self, X: Table, y: NDArray[Any], sample_weight: ArrayLike | None, task: Task) -> None:
+    def _train(self, X: Table, y: pd.Series, sample_weight: ArrayLike | None, task: Task) -> None:
         table = self._validated(X, reset=True)
         weights = None
         if sample_weight is not None:
@@ -107,13 +107,11 @@ class _Ensemble(BaseEstimator):  # type: ignore[misc]
         return None if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
 
 
-def _checked_target(y: ArrayLike | None, dtype: type | None) -> NDArray[Any]:
+def _checked_target(y: ArrayLike | None, dtype: type | None) -> pd.Series:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    target: NDArray[Any] = column_or_1d(
-        check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True
-    )
-    return target
+    values = column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+    return pd.Series(values, name=getattr(y, "name", None))
 
 
 class EnsembleClassifier(ClassifierMixin, _Ensemble):  # type: ignore[misc]
@@ -121,9 +119,9 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):  # type: ignore[misc]
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         labels = _checked_target(y, dtype=None)
-        check_classification_targets(labels)
+        check_classification_targets(labels.to_numpy())
         self._train(X, labels, sample_weight, "classification")
-        self.classes_ = np.unique(labels)
+        self.classes_ = np.unique(labels.to_numpy())
         return self
 
     def predict_proba(self, X: Table) -> Floats:

@@ -32,7 +32,9 @@ def install(folder, python, from_git):
         subprocess.run([*uv, "build", "--out-dir", folder / "dist", ROOT], check=True)
         (package,) = (folder / "dist").glob("*.whl")
     subprocess.run([*uv, "venv", "--python", python, folder / "venv"], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", folder / "venv", package], check=True)
+    subprocess.run(
+        [*uv, "pip", "install", "--compile-bytecode", "--python", folder / "venv", package], check=True
+    )
     return folder / "venv" / "bin"
 
 
@@ -42,7 +44,7 @@ def use(programs, folder):
     kept = {
         name: value for name, value in os.environ.items() if not name.startswith(("TREESERVE_", "PYTHON"))
     }
-    away = {"cwd": folder, "env": kept | {"TREESERVE_URL": url}}
+    away = {"cwd": folder, "env": kept | {"TREESERVE_URL": url, "TREESERVE_LOG_LEVEL": "warning"}}
 
     def run(program, *arguments):
         return subprocess.run(
@@ -64,7 +66,7 @@ def use(programs, folder):
             script = (
                 "import sys, treeserve; print(treeserve.Client().predict(*sys.argv[1:])['prediction'][0])"
             )
-            assert run("python", "-c", script, ref, PENGUINS).strip() == b"Adelie"
+            assert run("python", "-Wignore", "-c", script, ref, PENGUINS).strip() == b"Adelie"
             with chromium() as browser, console(browser, url) as page:
                 visit(page, f"#/models/{ref}")
                 expect(page.get_by_role("img", name="Partial dependence")).to_be_visible()

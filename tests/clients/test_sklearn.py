@@ -37,7 +37,8 @@ def test_scikit_learns_own_checks(estimator, check, monkeypatch):
 def test_a_frame_with_categories_dates_and_blanks_gives_the_engines_answers():
     X, targets = mixed_table()
     y, learner = targets["many classes"], ensembles.RandomForest(n_estimators=10, class_weight={"a": 3})
-    fitted = EnsembleClassifier(learner, random_state=4).fit(X, y)
+    fitted = EnsembleClassifier(learner, random_state=4).fit(X, y.rename("band"))
+    assert fitted.model_.target.name == "band"
     np.testing.assert_array_equal(fitted.predict_proba(X), learner.train(X, y, seed=4).predict_proba(X))
     assert list(fitted.feature_names_in_) == list(X)
     assert len(fitted.feature_importances_) == X.shape[1]

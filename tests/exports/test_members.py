@@ -80,6 +80,14 @@ def test_depth_cuts_the_view():
     assert view.height > 2
 
 
+@pytest.mark.parametrize("limit", ["MAX_NODES", "MAX_LEVELS"])
+def test_a_view_past_a_limit_is_refused(monkeypatch, limit):
+    monkeypatch.setattr(f"ensembles.model.exports.view.{limit}", 50)
+    X, targets = mixed_table()
+    with pytest.raises(ensembles.InputError, match="smaller depth"):
+        ensembles.view_member(ensembles.DecisionTree().train(X, targets["regression"]), 0, depth=200)
+
+
 def test_a_split_on_blanks_alone_and_a_lone_leaf_read_plainly():
     blanks = ensembles.DecisionTree().train(pd.DataFrame({"x": [1.0, np.nan] * 5}), ["set", "unset"] * 5)
     assert ensembles.to_rules(ensembles.view_member(blanks, 0)).splitlines()[:2] == [

@@ -50,6 +50,13 @@ def test_agrees_to_the_last_bit(learner, kind):
     assert_identical(model, pd.concat([X, fresh]))
 
 
+@each_learner
+@pytest.mark.parametrize("n_rows", [0, 1])
+def test_takes_one_row_or_none(learner, n_rows):
+    X, targets = mixed_table()
+    assert_identical(learner.train(X, targets["many classes"], seed=1), X[:n_rows])
+
+
 def test_blanks_go_both_ways_and_alone():
     X, targets = mixed_table()
     model = ensembles.DecisionTree().train(X, targets["two classes"])

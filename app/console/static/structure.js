@@ -112,7 +112,8 @@ function nodeBox(node, classes) {
 }
 
 function test({ levels, threshold, instant, blank }) {
-  if (levels) return `is ${levels.slice(0, 8).join(" or ")}`;
+  if (levels)
+    return levels.length > 3 ? `is one of ${plural(levels.length, "level")}` : `is ${levels.join(" or ")}`;
   if (threshold == null) return "is blank";
   // Rounding hides the noise of a midpoint such as 43.349999999999994; the rules give every digit.
   const digits = blank ? 10 : 4; // only a component has no branch for blanks

@@ -24,7 +24,11 @@ export async function trialTab(model) {
   function useExample() {
     const cells = dataset.preview[examples++ % dataset.preview.length];
     example = new Map(dataset.columns.map(({ name }, at) => [name, cells[at]]));
-    for (const [name, input] of controls) input.value = example.get(name) ?? "";
+    for (const [name, input] of controls) {
+      const value = example.get(name);
+      // A numeric column may have been stored as true and false.
+      input.value = value == null ? "" : input.type === "number" ? Number(value) : value;
+    }
   }
 
   function valueOf({ name, type }) {
@@ -70,7 +74,7 @@ export async function trialTab(model) {
     shown.length < columns.length
       ? `The ${shown.length} most important of ${count(columns.length)} columns. The rest are ${dataset ? "the example's" : "blank"}.`
       : "An empty field is a blank, which the model can take.";
-  return h("div.grid.top", card("Row", hint, form), card("Prediction", null, answer, reasons));
+  return h("div.grid.top.trial", card("Row", hint, form), card("Prediction", null, answer, reasons));
 }
 
 async function columnsToShow({ ref, schema: { columns } }) {

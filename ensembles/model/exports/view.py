@@ -15,6 +15,7 @@ from ensembles.model.model import Model
 
 MAX_DEPTH = 200
 MAX_NODES = 100_000
+MAX_LEVELS = 2_000_000
 _LEVELS_IN_A_CONDITION = 6
 
 Label = bool | int | float | str
@@ -105,16 +106,21 @@ def view_member(model: Model, index: int, depth: int = 4) -> MemberView:
     root = 0 if len(member.splits.feature) else ~0
     queue: deque[tuple[int, int, Ranges]] = deque([(root, 0, {})])
     queued = {root}
+    n_levels = 0
     while queue:
-        if len(queued) > MAX_NODES:
-            raise InputError(f"That is over {MAX_NODES:,} nodes: choose a smaller depth.", field="depth")
+        if len(queued) > MAX_NODES or n_levels > MAX_LEVELS:
+            raise InputError(
+                f"A view lists at most {MAX_NODES:,} nodes and {MAX_LEVELS:,} levels: choose a smaller depth.",
+                field="depth",
+            )
         node, level, ranges = queue.popleft()
         if node < 0:
             nodes.append(describer.leaf(node, level))
         elif level == depth:
             nodes.append(Cut(id=node, depth=level))
         else:
-            nodes.append(describer.split(node, level, ranges))
+            nodes.append(split := describer.split(node, level, ranges))
+            n_levels += len(split.levels or ())
             for side, child in enumerate(member.splits.children[node].tolist()):
                 if child not in queued:
                     queued.add(child)
