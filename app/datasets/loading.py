@@ -11,48 +11,51 @@ from app.datasets.service import get_dataset
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
 from app.storage import Storage
-from ensembles.schema import ColumnType, Schema, Spelling, TrainingData, is_text, match_names, parse_levels
+from ensembles.schema import Schema, Source, Spelling, TrainingData, is_text, match_names, parse_levels
 
 
 def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> TrainingData:
     dataset, stored = open_dataset(storage, dataset_id)
     kinds = {column["name"]: column["type"] for column in dataset.columns}
-    names = [name for name in (*plan.features, plan.target, plan.weight_column, plan.group_column) if name]
-    with stored:
-        table = stored.read([stored.as_written(name) if name in plan.types else name for name in names])
-    columns = {
-        name: _retyped(values, name, plan.types.get(name), stored.spelling(name))
-        for name, values in zip(names, table.columns, strict=True)
-    }
-    del table
-    fields, features = [], []
-    for name in plan.features:
-        values, spelling = columns.pop(name)
-        if pa.types.is_boolean(values.type) and plan.types.get(name, kinds[name]) == "categorical":
-            values = values.cast(pa.string())
-        fields.append(spelling.attach(pa.field(name, values.type)))
-        features.append(values)
-    roles = {name: _without_markers(values, spelling) for name, (values, spelling) in columns.items()}
-    data = TrainingData.prepare(
-        pa.table(features, pa.schema(fields)),
-        roles[plan.target],
-        task=plan.task,
-        weights=roles.get(plan.weight_column or ""),
-        groups=roles.get(plan.group_column or ""),
-        target_name=plan.target,
+    spellings: dict[str, Spelling] = {}  # An override finds its spelling only as the column is read.
+
+    def read(name: str) -> pa.Array | pa.ChunkedArray:
+        spellings[name] = stored.spelling(name)
+        if name not in plan.types:
+            return stored.column(name)
+        hints = Hints(name, plan.types[name], spellings[name].missing)
+        column = type_column(stored.column(stored.as_written(name)), hints)
+        spellings[name] = column.spelling
+        return column.values
+
+    def feature(position: int) -> pa.Array | pa.ChunkedArray:
+        name = plan.features[position]
+        values = read(name)
+        are_levels = pa.types.is_boolean(values.type) and plan.types.get(name, kinds[name]) == "categorical"
+        return values.cast(pa.string()) if are_levels else values
+
+    def beside(name: str | None) -> pa.Array | pa.ChunkedArray | None:
+        return None if name is None else _without_markers(read(name), spellings[name])
+
+    # Each column is read as the matrix takes it, so the table is never in memory beside the matrix.
+    features = Source(
+        plan.features,
+        stored.n_rows,
+        len(plan.features),
+        feature,
+        spelling=lambda position: spellings[plan.features[position]],
     )
-    del features
+    with stored:
+        data = TrainingData.prepare(
+            features,
+            beside(plan.target),
+            task=plan.task,
+            weights=beside(plan.weight_column),
+            groups=beside(plan.group_column),
+            target_name=plan.target,
+        )
     pa.default_memory_pool().release_unused()
     return data
-
-
-def _retyped(
-    values: pa.ChunkedArray, name: str, kind: ColumnType | None, spelling: Spelling
-) -> tuple[pa.ChunkedArray, Spelling]:
-    if kind is None:
-        return values, spelling
-    column = type_column(values, Hints(name, kind, spelling.missing))
-    return column.values, column.spelling
 
 
 def _without_markers(values: pa.ChunkedArray, spelling: Spelling) -> pa.ChunkedArray:

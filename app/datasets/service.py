@@ -1,5 +1,6 @@
 """Storing, finding and deleting datasets."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import cast
 
@@ -20,7 +21,7 @@ from app.paging import Page, Paging, paged
 from app.settings import Settings
 from app.storage import Storage
 from ensembles.errors import InputError
-from ensembles.parallel import available_threads, map_in_order
+from ensembles.parallel import available_threads
 
 _MOST_WARNINGS = 30
 # With fewer rows a column's work is mostly Python, which threads would only take turns at.
@@ -50,10 +51,10 @@ def convert(source: Source, options: UploadOptions, path: Path, settings: Settin
     hints = _hints(cells, options)
     threads = (settings.threads or available_threads()) if n_rows >= _ROWS_FOR_THREADS else 1
     columns = type_table(cells, hints, threads)
-    profiles = list(
-        map_in_order(lambda at: profile_column(columns[at], hints[at]), range(n_columns), threads)
-    )
-    write_table(path, [hint.name for hint in hints], columns)
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write_table, path, [hint.name for hint in hints], columns)
+        profiles = list(map(profile_column, columns, hints))
+        writing.result()
     warnings = cells.warnings + [warning for column in columns for warning in column.warnings]
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.datasets.inference import TypedColumn
@@ -23,14 +24,16 @@ def _text_name(name: str) -> str:
 
 
 def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]) -> None:
-    fields, arrays, repetitive = [], [], []
+    fields, arrays, repetitive, varied = [], [], [], set()
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
         values = column.values.dictionary_decode() if column.type == "text" else column.values
         fields.append(column.spelling.attach(pa.field(name, values.type)))
         arrays.append(values)
-        if column.type == "categorical" or pa.types.is_integer(values.type):
+        if column.type == "categorical" or _repeats(values):
             repetitive.append(name)
+        elif pa.types.is_floating(values.type):
+            varied.add(name)
         if column.cells is not None:
             unsettled = column.ambiguous or len(column.bad_rows) > 0
             fields.append(
@@ -42,10 +45,16 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]
         pa.table(arrays, pa.schema(fields)),
         path,
         row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
-        compression="lz4",
+        # Measurements hardly compress, and trying would take most of the time.
+        compression={field.name: "none" if field.name in varied else "lz4" for field in fields},
         use_dictionary=repetitive,
         write_statistics=False,
     )
+
+
+def _repeats(values: pa.Array | pa.ChunkedArray) -> bool:
+    first = values[:10_000]
+    return bool(pc.count_distinct(first).as_py() < len(first) / 2)
 
 
 class StoredTable:
@@ -72,6 +81,9 @@ class StoredTable:
         text = self._fields[self.as_written(name)]
         kind = "datetime" if is_instant(self._fields[name].type) else "numeric"
         return name if kind == column.type and _UNSETTLED not in (text.metadata or {}) else text.name
+
+    def column(self, stored_name: str) -> pa.ChunkedArray:
+        return self.read([stored_name]).column(0)
 
     def read(self, stored_names: Sequence[str]) -> pa.Table:
         return self._file.read(list(dict.fromkeys(stored_names))).select(stored_names)

@@ -70,6 +70,7 @@ SAVED = {
     "line of separators": (with_line(4, ",,,"), 1),
     "header again": (with_line(4, "\nSecond part\n" + HEADER.strip()), 3),
     "footer": (CLEAN + "\nSource: the land registry\n", 2),
+    "padded footer": (CLEAN + "Source: the land registry,,,\n", 1),
     "totals": (CLEAN + "Total,10.25,10,\n", 1),
     "unlabelled totals": (CLEAN + ",10.25,10,\n", 1),
     "code fence": (f"```csv\n{CLEAN}```\n", 2),
@@ -104,6 +105,9 @@ def test_a_table_saved_another_way_reads_the_same_and_counts_what_it_skips(read,
         (",y\n0,5\n1,3\n", {"Unnamed: 0": [0, 1], "y": [5, 3]}),
         ("a,a,a.1,\n1,2,3,4\n", {"a": [1], "a.2": [2], "a.1": [3], "Unnamed: 3": [4]}),
         ("a,b\n1,5,7\n2,6,8\n3,4,9\n", {"Unnamed: 0": [1, 2, 3], "a": [5, 6, 4], "b": [7, 8, 9]}),
+        ("400,410,420,430,440\n1,5,2,7,3\n", {"400": [1], "410": [5], "420": [2], "430": [7], "440": [3]}),
+        ("k,a,b,c\nx,1,2,3\ny,,,\n", {"k": ["x", "y"], "a": [1, None], "b": [2, None], "c": [3, None]}),
+        ("k,a,b\nx,1,1\ny,1,1\n,2,2\n", {"k": ["x", "y", None], "a": [1, 1, 2], "b": [1, 1, 2]}),
         ("Report\n\nx,y\n1,2\n", {"x": [1], "y": [2]}),
         ("Report,May\n,\nx,y\n1,2\n3,4\n5,6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
         ("[id],[name]\n1,a\n", {"[id]": [1], "[name]": ["a"]}),
@@ -129,7 +133,7 @@ def test_a_guess_that_there_is_no_header_is_told_and_can_be_overridden(read):
 def test_separator_and_encoding_options(read):
     assert read("a:b\n1:2\n", separator=":").values == {"a": [1], "b": [2]}
     assert "Read as Windows-1252" in read(CLEAN.encode("cp1252")).warnings
-    russian = "город,n\nЛуга,1\n".encode("cp1251")
+    russian = "n,город\n1,Луга\n".encode("cp1251")
     with pytest.raises(InputError, match="`encoding` option"):
         read(russian)
     assert read(russian, encoding="cp1251").values == {"город": ["Луга"], "n": [1]}
@@ -160,6 +164,11 @@ def test_unquoted_decimal_commas_do_not_shift_columns(read):
         read("price,kind\n1,5,a\n7,25,b\n3,5,a\n")
 
 
+def test_one_accent_at_the_end_of_a_large_file_decides_its_encoding(read):
+    reading = read(("x,y\n" + "1234567,plain\n" * 800_000 + "8,café\n").encode("cp1252"))
+    assert reading.columns["y"]["top"][1]["value"] == "café"
+
+
 def test_lines_are_counted_across_blocks(read):
     with pytest.raises(InputError, match="Line 700002 has 1 field"):
         read("x,y\n" + "123,456\n" * 700_000 + "7\n8,9\n")
@@ -182,12 +191,13 @@ def test_a_file_with_no_rows_is_refused(read, content):
         (
             "a,b\n1,2\n,\n\n3,4\n,\n",
             ["a", "b"],
-            [{"a": "1", "b": "2"}, {"a": "", "b": ""}, {"a": "3", "b": "4"}],
+            [{"a": "1", "b": "2"}, {"a": None, "b": None}, {"a": "3", "b": "4"}],
         ),
-        ("a,b\n,\n", ["a", "b"], [{"a": "", "b": ""}]),
-        ("a\n1\n\n2\n\n", ["a"], [{"a": "1"}, {"a": ""}, {"a": "2"}]),
+        ("a,b\n,\n", ["a", "b"], [{"a": None, "b": None}]),
+        ("a\n1\n\n2\n\n", ["a"], [{"a": "1"}, {"a": None}, {"a": "2"}]),
         ("x,y\n", ["0", "1"], [{"0": "x", "1": "y"}]),
         ("1,0\n", ["0", "1"], [{"0": "1", "1": "0"}]),
+        ("10,20\n5,6\n", ["10", "20"], [{"10": "5", "20": "6"}]),
         ("0,1\n5,6\n", ["0", "1"], [{"0": "5", "1": "6"}]),
     ],
 )
@@ -210,7 +220,7 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, separator, quoting, line_en
         [["n", "text", "x"], *rows]
     )
     table = read_cells(file.getvalue().encode(), limits=LIMITS).table
-    assert [list(row.values()) for row in table.to_pylist()] == rows
+    assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == rows
 
 
 @settings(max_examples=400, deadline=None, derandomize=True)

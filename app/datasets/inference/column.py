@@ -53,10 +53,16 @@ class Texts:
     values: Column
     indices: np.typing.NDArray[np.int32] | None = None
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.values if self.indices is None else self.indices)
+
     def encoded(self) -> "Texts":
         if self.indices is not None:
             return self
-        coded = pc.dictionary_encode(self.values, null_encoding="encode")
+        # The plain string type holds 2 GiB an array.
+        values = self.values.cast(pa.large_string()) if self.values.nbytes > 2**30 else self.values
+        coded = pc.dictionary_encode(values, null_encoding="encode")
         coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
         return Texts(coded.dictionary, coded.indices.to_numpy())
 

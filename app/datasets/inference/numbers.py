@@ -30,9 +30,11 @@ _SPELLINGS = (
 _MOST_LEVELS = 1000
 
 
-def starts_as_plain_numbers(cells: Column, hints: Hints) -> bool:
-    parsed = parse_numbers(sample(cells), Spelling(hints.missing))
-    return n_read(parsed) > 0 and not parsed.bad.any()
+def are_varied_numbers(cells: Column, hints: Hints) -> bool:
+    """Whether it is quicker to parse every cell than to find the distinct ones first."""
+    probe = sample(cells)
+    _, parsed = _fewest_bad(probe, _spellings(hints)[:2])
+    return not parsed.bad.any() and len(np.unique(parsed.values)) > 0.8 * len(probe)
 
 
 def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
@@ -47,12 +49,13 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     if whole and not hints.type and (codes := _as_codes(texts, known, hints)) is not None:
         return codes
 
-    markers = texts.distinct(blank & ~parsed.bad).to_pylist() if blank.any() else []
+    has_markers = len(blank) - len(known) > texts.values.null_count
+    markers = texts.distinct(blank & ~parsed.bad).to_pylist() if has_markers else []
     spelling = replace(spelling, missing=tuple(sorted({*hints.missing, *markers} - {""})))
     column = TypedColumn("numeric", texts.spread(number_array(parsed.values, whole)), spelling)
     if not settle_misfits(column, texts, parsed, hints):
         return column.warnings
-    has_marks = not whole or bool(texts.matching("[^-0-9]").any())
+    has_marks = not whole or (not _are_digits(texts) and bool(texts.matching("[^-0-9]").any()))
     if has_marks and not hints.decimal:
         _weigh_other_mark(column, texts.values, parsed)
     few = has_marks and len(np.unique(known[: 20 * _MOST_LEVELS])) <= _MOST_LEVELS
@@ -75,11 +78,13 @@ def number_array(numbers: Floats, whole: bool) -> pa.Array:
     return array
 
 
+def _spellings(hints: Hints) -> list[Spelling]:
+    return [replace(one, missing=hints.missing) for one in _SPELLINGS if hints.decimal in (None, one.decimal)]
+
+
 def _best_spelling(cells: Column, hints: Hints) -> tuple[Spelling, Parsed] | None:
     """The spelling that reads the most cells. A sample chooses; cells that it missed may choose again."""
-    spellings = [
-        replace(one, missing=hints.missing) for one in _SPELLINGS if hints.decimal in (None, one.decimal)
-    ]
+    spellings = _spellings(hints)
     probe = sample(cells)
     best: tuple[Spelling, Parsed] | None = None
     for _ in range(3):
@@ -111,16 +116,26 @@ def _fewest_bad(probe: Column, spellings: list[Spelling]) -> tuple[Spelling, Par
 
 def _weigh_other_mark(column: TypedColumn, cells: Column, parsed: Parsed) -> None:
     """1,234 and 1.234 can each be read both ways, and 1,5 or 0.125 only one."""
-    other = column.spelling.overridden("," if column.spelling.decimal == "." else ".", None)
-    probe = sample(cells)
-    if (parse_numbers(probe, other).bad & ~parse_numbers(probe, column.spelling).bad).any():
+    mark = column.spelling.decimal
+    no_thousands = rf"(?<!\d)(0|\d{{4}})[{mark}]\d|[{mark}](\d\d?|\d{{4,}})$"
+    if any(re.search(no_thousands, cell or "") for cell in cells[:50].to_pylist()):
         column.shows_spelling = True
         return
     if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():
         return
+    other = column.spelling.overridden("," if mark == "." else ".", None)
     rival = parse_numbers(cells, other)
     column.shows_spelling = bool((rival.bad & ~parsed.bad).any())
     column.ambiguous = not column.shows_spelling and not np.array_equal(rival.values, parsed.values, True)
+
+
+def _are_digits(texts: Texts) -> bool:
+    """Ten times quicker than a pattern, and true of most columns of whole numbers."""
+    return bool(pc.all(pc.ascii_is_decimal(texts.values)).as_py())
+
+
+def _has_leading_zero(digits: Column) -> bool:
+    return bool(pc.any(pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))).as_py())
 
 
 def _as_codes(texts: Texts, numbers: Floats, hints: Hints) -> list[str] | None:
@@ -130,14 +145,16 @@ def _as_codes(texts: Texts, numbers: Floats, hints: Hints) -> list[str] | None:
             f"Column {quoted(hints.name)} stores whole numbers as text, so they are read as codes. "
             f"If they are amounts, pass types={hints.name}:numeric."
         )
-        return [warning] * (VARIED < len(np.unique(numbers[:1000])))
+        return [warning] * (len(np.unique(numbers[:1000])) > VARIED)
     if np.abs(numbers).max() >= EXACT_INTEGERS and texts.matching(r"^\s*-?\d{16,}\s*$").any():
         return []
+    if _are_digits(texts) and not _has_leading_zero(texts.values):
+        return None
     padded = texts.matching(r"^\s*0\d+\s*$")
     if not padded.any() or (CALENDAR_NAME.search(hints.name) and numbers.max() < 100):
         return None
     rows = texts.rows(padded)
-    if len(rows) > 2 or len(numbers) < 20:
+    if len(rows) > 2 or texts.n_rows < 20:
         return []
     return [
         f"Column {quoted(hints.name)} is read as codes because {texts.example(rows[0], hints)} has a leading "

@@ -13,10 +13,10 @@ from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, sam
 from app.datasets.inference.dates import read_dates
 from app.datasets.inference.numbers import (
     EXACT_INTEGERS,
+    are_varied_numbers,
     is_whole,
     number_array,
     read_numbers,
-    starts_as_plain_numbers,
 )
 from app.datasets.readers import Cells
 from ensembles.errors import InputError
@@ -115,12 +115,13 @@ def _from_text(cells: Column, hints: Hints) -> TypedColumn:
     texts = Texts(cells)
     if hints.type in ("categorical", "text"):
         return read_levels(texts, hints)
-    if not starts_as_plain_numbers(cells, hints):
+    varied = _has_digits(cells) and are_varied_numbers(cells, hints)
+    if not varied:
         texts = texts.encoded()
         if not hints.type and not len(parse_levels(texts.values, Spelling(hints.missing)).drop_null()):
             return TypedColumn("numeric", pa.nulls(len(cells), pa.float64()))
     warnings = []
-    has_digits = pc.any(pc.match_substring_regex(sample(texts.values), "[0-9]")).as_py()
+    has_digits = varied or _has_digits(texts.values)
     for kind, read in (("numeric", read_numbers), ("datetime", read_dates)):
         if hints.type == kind or (not hints.type and has_digits):
             outcome = read(texts, hints)
@@ -130,6 +131,10 @@ def _from_text(cells: Column, hints: Hints) -> TypedColumn:
     column = read_levels(texts, hints)
     column.warnings += warnings[:1]
     return column
+
+
+def _has_digits(cells: Column) -> bool:
+    return bool(pc.any(pc.match_substring_regex(sample(cells), "[0-9]")).as_py())
 
 
 def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:

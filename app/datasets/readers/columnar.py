@@ -23,7 +23,7 @@ def read_parquet(source: Source, limits: Limits) -> Cells:
         )
         # Text is first read as Parquet keeps it, each value once, to learn its size before spelling it out.
         texts = {field.name for field in metadata.schema.to_arrow_schema() if is_text(field.type)}
-        table = pq.ParquetFile(file, metadata=metadata, read_dictionary=list(texts)).read()
+        table = pq.ParquetFile(file, metadata=metadata, read_dictionary=list(texts), pre_buffer=False).read()
         columns, size = table.columns, 0
         for position, name in enumerate(table.column_names):
             if name in texts and pa.types.is_dictionary(columns[position].type):

@@ -152,9 +152,9 @@ def _parse(body: _Body) -> tuple[pa.Table, Offsets, list[Stray]]:
         heights[row.number - 1] = max(1, len(row.text.encode().splitlines()))
         suspect |= heights[row.number - 1] > 1
     for column in filter(_has_line_ends, table.columns if body.has_quotes else ()):
-        breaks = pc.count_substring_regex(column, _LINE_END).to_numpy()
+        breaks = pc.count_substring_regex(column, _LINE_END).fill_null(0).to_numpy()
         heights[is_valid] += breaks
-        separators = pc.count_substring(column, body.dialect.separator).to_numpy()
+        separators = pc.count_substring(column, body.dialect.separator).fill_null(0).to_numpy()
         suspect |= bool(((breaks > 0) & (separators >= body.width - 1)).any())
     if suspect:
         _check_quotes(body)
@@ -189,7 +189,9 @@ def _read(body: _Body, invalid: list[arrow_csv.InvalidRow] | None) -> pa.Table:
                 ignore_empty_lines=False,
                 invalid_row_handler=None if invalid is None else collect,
             ),
-            arrow_csv.ConvertOptions(column_types=schema, check_utf8=False),
+            arrow_csv.ConvertOptions(
+                column_types=schema, check_utf8=False, null_values=[""], strings_can_be_null=True
+            ),
         )
 
 

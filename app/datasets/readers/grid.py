@@ -78,11 +78,12 @@ def tidy(
 
     # A line with one cell is a note if only a repeated header or the file's end comes after it. In a narrow
     # table it may as well be a row with blanks.
-    lone = lone[~is_empty] if body.num_columns > 3 and _has_values_first(grid) else lone[:0]
+    lone = lone[~is_empty] if body.num_columns > 3 else lone[:0]
     solid = kept.copy()
     solid[lone], solid[repeats] = False, True
     is_note = _note_test(lines[solid], lines[repeats])
-    notes = [row for row in lone[:1000] if is_note(lines[row], _row_text(body, row)[0])]
+    texts = zip(lone, first_cells.filter(~is_empty).to_pylist() if len(lone) else [], strict=True)
+    notes = [row for row, text in texts if is_note(lines[row], text) and _is_out_of_place(text, grid)]
     stray_notes = {stray.line for stray in strays if stray.n_fields == 1 and is_note(stray.line, stray.text)}
     stray_notes |= {stray.line for stray in strays if stray.text.startswith(("#", "```"))}
     skip(np.array(notes, np.int64), "a title or a note, not a row", sorted(stray_notes))
@@ -94,7 +95,7 @@ def tidy(
 
     if np.count_nonzero(kept) > 2:
         last = len(kept) - 1 - int(np.argmax(kept[::-1]))
-        if _is_total(body, last):
+        if _is_total(body, last, needs_label=is_record is not None):
             skip(np.array([last]), "the totals of the rows above")
 
     cells.lines = lines[kept]
@@ -147,10 +148,10 @@ def _rows_where(body: pa.Table, columns: range, wanted: Callable[[int], str]) ->
     return rows
 
 
-def _has_values_first(grid: Grid) -> bool:
-    """Whether a word alone in the first column is out of place: among numbers, or in a well-filled table."""
-    rows = [row for row in grid.head[grid.layout.first_data :] if any(row[1:])]
-    return all(is_value(row[0]) for row in rows[:5]) or (len(rows) > 5 and all(map(all, rows[:-1])))
+def _is_out_of_place(text: str, grid: Grid) -> bool:
+    """Whether a word alone in the first column is no cell of it: it is among numbers, or a sentence."""
+    firsts = [row[0] for row in grid.head[grid.layout.first_data :] if any(row[1:])][:5]
+    return all(map(is_value, firsts)) or text.count(" ") > 1 + max(first.count(" ") for first in firsts)
 
 
 def _note_test(solid_lines: Offsets, repeat_lines: Offsets) -> Callable[[int, str], bool]:
@@ -167,18 +168,19 @@ def _note_test(solid_lines: Offsets, repeat_lines: Offsets) -> Callable[[int, st
     return is_note
 
 
-def _is_total(body: pa.Table, row: int) -> bool:
+def _is_total(body: pa.Table, row: int, needs_label: bool) -> bool:
     """A label is not enough, since Total may be a level: some column must add up to this row."""
     texts = _row_text(body, row)
-    if not any(_TOTAL.fullmatch(text) for text in texts[:3]) and texts[0]:
+    labelled = any(_TOTAL.fullmatch(text) for text in texts[:3])
+    if not labelled and (texts[0] or needs_label):
         return False
-    needed = 1 if any(_TOTAL.fullmatch(text) for text in texts[:3]) else 2
+    needed, fewest_addends = (1, 2) if labelled else (2, 5)
     for at in [at for at, text in enumerate(texts) if is_value(text)][:20]:
         column = _text(body.column(at)[: row + 1])
         for spelling in (Spelling(thousands=","), Spelling(decimal=",", thousands=".")):
             values = parse_numbers(column, spelling).values
             addends = values[:-1][np.isfinite(values[:-1]) & (values[:-1] != 0)]
-            if len(addends) > 1 and np.isclose(addends.sum(), values[-1], rtol=1e-3, atol=0):
+            if len(addends) >= fewest_addends and np.isclose(addends.sum(), values[-1], rtol=1e-3, atol=0):
                 needed -= 1
                 break
         if not needed:

@@ -60,7 +60,9 @@ def _row_naming(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
     # Data may well hold some of the names 0, 1, 2, so those count only all together and in their places.
     if all(map(str.isdigit, expected)):
         first = next((at for at, row in enumerate(rows) if any(row)), 0)
-        return first if wanted <= set(rows[first]) and _counts_up(rows[first], least=1) else None
+        are_positions = wanted <= set(map(str, range(len(rows[first]))))
+        is_header = wanted <= set(rows[first]) and (not are_positions or _counts_up(rows[first], least=1))
+        return first if is_header else None
     found = (
         at for at, row in enumerate(rows) if 2 * len(wanted.intersection(map(name_key, row))) > len(wanted)
     )
@@ -68,13 +70,13 @@ def _row_naming(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
 
 
 def _counts_up(row: Row, least: int) -> bool:
-    """Whether the row's numbers are names: 0, 1, 2 as pandas writes them, or a run of years."""
+    """Whether the row's numbers are names: 0, 1, 2 as pandas writes them, years, or wavelengths."""
     values = [cell for cell in row if is_value(cell)]
     if len(values) < least or not all(cell.isascii() and cell.isdigit() for cell in values):
         return False
     numbers = [int(cell) for cell in values]
     steps = {after - before for before, after in pairwise(numbers)}
-    if all(1800 <= number <= 2200 for number in numbers):
+    if len(numbers) >= 5 or all(1800 <= number <= 2200 for number in numbers):
         return len(steps) == 1 and min(steps) > 0
     return steps <= {1} and numbers[:1] == [0]
 
