@@ -1,5 +1,8 @@
 """Names for the array types that the engine passes around."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,3 +14,6 @@ Bytes = NDArray[np.uint8]
 # Kernels index with unsigned values, which spares Numba's test for a negative index.
 Indices = NDArray[np.uint32]
 Words = NDArray[np.uint64]
+
+# In a kernel `int(x)` leaves an unsigned x unsigned, and mixed with a signed one that can give a float.
+signed = cast(Callable[[Any], int], np.int64)

@@ -42,4 +42,11 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a step of a kernel into its callers. Python cannot call it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
+    flags: dict[str, Any] = _FLAGS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**flags)(function))
+
+
+def compiled_for(function: Function, *arguments: Any) -> Function:
+    """A kernel's code for arguments of exactly these types. Calling it skips the 2 µs of checking them."""
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, arguments))))

@@ -67,6 +67,20 @@ load_word = _loader(types.uint32, _INT32, 4)  # from any four bytes of a byte ar
 
 
 @intrinsic
+def load_first_three(_: Any, array: Any, index: Any) -> Any:
+    """From eight groups of four doubles: the groups' first, second and third members, as three lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        groups = builder.load(
+            _pointer(context, builder, signature, args, ir.VectorType(_DOUBLE, 32), 32), align=8
+        )
+        members = [_shuffle(builder, groups, list(range(member, 32, 4))) for member in range(3)]
+        return context.make_tuple(builder, signature.return_type, members)
+
+    return types.UniTuple(_EIGHT, 3)(array, index), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes into an array of doubles, or a uint32 into a byte array."""
 
@@ -98,18 +112,47 @@ def lane(_: Any, lanes: Any, position: Any) -> Any:
     return types.float64(lanes, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
 
 
+def _reducer(merge: Callable[[Any, Any, Any], Any]) -> Callable[..., float]:
+    @intrinsic
+    def reduce(_: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = args[0]
+            while (half := vector.type.count // 2) >= 1:
+                low, high = list(range(half)), list(range(half, 2 * half))
+                vector = merge(builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high))
+            return builder.extract_element(vector, _INT32(0))
+
+        return types.float64(lanes), emit
+
+    return reduce
+
+
+total = _reducer(lambda builder, a, b: builder.fadd(a, b))
+largest = _reducer(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
 @intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes, in one fixed order."""
+def at_least(_: Any, lanes: Any, limit: Any) -> Any:
+    """A bit for each lane that is at least `limit`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = args[0]
-        while (half := vector.type.count // 2) >= 1:
-            low, high = list(range(half)), list(range(half, 2 * half))
-            vector = builder.fadd(_shuffle(builder, vector, low), _shuffle(builder, vector, high))
-        return builder.extract_element(vector, _INT32(0))
+        holds = builder.fcmp_ordered(">=", args[0], _repeat(builder, args[1], lanes.count))
+        return builder.zext(builder.bitcast(holds, ir.IntType(lanes.count)), _INT64)
 
-    return types.float64(lanes), emit
+    return types.int64(lanes, types.float64), emit
+
+
+@intrinsic
+def overwrite(_: Any, lanes: Any, bits: Any, value: Any) -> Any:
+    """The lanes, with `value` in those whose bit is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.bitcast(
+            builder.trunc(args[1], ir.IntType(lanes.count)), ir.VectorType(ir.IntType(1), lanes.count)
+        )
+        return builder.select(flags, _repeat(builder, args[2], lanes.count), args[0])
+
+    return lanes(lanes, types.int64, types.float64), emit
 
 
 @intrinsic
@@ -158,34 +201,36 @@ def bit_length(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def choose(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
-    """`chosen if condition else otherwise` with no branch, for conditions that cannot be predicted."""
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an element's cache line, without waiting for it."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        choice = builder.select(*args)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, signature, args, ir.IntType(8), 1)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INT32(0), _INT32(2), _INT32(1)])  # to read, second level, data
 
-    kind = types.float64 if isinstance(chosen, types.Float) else types.int64
-    return kind(types.boolean, kind, kind), emit
+    return types.none(array, index), emit
 
 
 def _define(operation: Any, instruction: str) -> None:
-    """Give lanes an arithmetic operator, with lanes or a number on its right."""
+    """Give lanes an arithmetic operator. A number on either side stands for that number in every lane."""
 
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            other = args[1] if right == left else _repeat(builder, args[1], left.count)
-            return getattr(builder, instruction)(args[0], other)
+        lanes = left if isinstance(left, _LanesType) else right
 
-        return left(left, left if right == left else types.float64), emit
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vectors = [_repeat(builder, arg, lanes.count) if arg.type == _DOUBLE else arg for arg in args]
+            return getattr(builder, instruction)(*vectors)
+
+        return lanes(*[side if side == lanes else types.float64 for side in (left, right)]), emit
 
     def implement(left: Any, right: Any) -> Any:
         def call(left: Any, right: Any) -> Any:
             return apply(left, right)
 
-        return call if isinstance(left, _LanesType) else None
+        return call if isinstance(left, _LanesType) or isinstance(right, _LanesType) else None
 
     extending.overload(operation, jit_options={"forceinline": True})(implement)
 

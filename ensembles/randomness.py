@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ensembles.arrays import Words
+from ensembles.arrays import Words, signed
 from ensembles.jit import inline
 
 # The one-word state of a SplitMix64 generator (Steele, Lea and Flood 2014).
@@ -34,7 +34,7 @@ def _next_bits(stream: Stream) -> int:
     bits = stream[0]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits >> np.uint64(32))  # type: ignore[return-value]
+    return signed(bits >> np.uint64(32))
 
 
 @inline

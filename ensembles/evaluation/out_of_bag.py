@@ -20,7 +20,7 @@ def vote(
     threads: int | None,
     stages: Sequence[int],
 ) -> Iterator[tuple[int, Floats, Ints]]:
-    """After each count of members in `stages`: the count, and each row's summed outputs and number of votes."""
+    """After each count of members in `stages`: that count, and each row's summed outputs and votes."""
     sums, votes = np.zeros((data.n_rows, model.n_outputs)), np.zeros(data.n_rows, np.int32)
     done = 0
     for stage in stages:

@@ -13,14 +13,14 @@ from ensembles.jit import inline, kernel
 from ensembles.model import Model
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.predictor import project_output
-from ensembles.model.routes import Routes, block_height, walk
+from ensembles.model.routes import POSITION, REACHED, SLOT_AT, WALKER_ROWS, Routes, block_height, walk
 from ensembles.parallel import batches, map_in_order, thread_count
 from ensembles.progress import Progress
 from ensembles.randomness import Purpose, Stream, below, open_stream
 from ensembles.schema import TrainingData
 
 # Beyond this many rows a member, more add nothing that the mean over members does not.
-MAX_ROWS = 10_000
+MAX_ROWS = 2_500
 _MAX_CELLS = 1 << 20
 _CELLS_A_BATCH = 50_000
 
@@ -36,6 +36,7 @@ class _Columns(NamedTuple):
 class _Scratch(NamedTuple):
     block: Floats
     walkers: Indices
+    changed: Indices  # the positions that a shuffle may move
     donors: Indices  # the position whose values each position takes in a shuffle
     leaves: Indices
     losses: Floats
@@ -75,7 +76,8 @@ def loss_increases(
     def measure(members: range) -> int:
         scratch = _Scratch(
             np.empty((height, n_rows + 8)),
-            np.empty((3, n_rows + 1), np.uint32),
+            np.empty((WALKER_ROWS, n_rows + 1), np.uint32),
+            np.empty(n_rows + 1, np.uint32),
             np.empty(n_rows, np.uint32),
             np.empty(n_rows, np.uint32),
             np.empty(n_rows),
@@ -128,7 +130,7 @@ def _measure(
 ) -> None:
     rows = rows[: _sample(rows, stream, scratch.donors)]
     n_rows, block, root = len(rows), scratch.block, routes.root[member]
-    reached, position = scratch.walkers[0], scratch.walkers[1]
+    reached, changed = scratch.walkers[REACHED], scratch.changed
     _number_columns(routes, member, columns, scratch)
     has_blanks = False
     for feature in range(matrix.n_features):
@@ -139,8 +141,8 @@ def _measure(
     for output in range(routes.first_output[member], routes.first_output[member + 1]):
         project_output(routes, member, output, block, 0, n_rows)
     for at in range(n_rows):
-        reached[at], position[at], block[len(block) - 1, at] = root, at, -np.inf
-    walk(routes, block, has_blanks, scratch.walkers, n_rows)
+        changed[at], block[len(block) - 1, at] = at, -np.inf
+    _walk_changed(routes, root, has_blanks, scratch, n_rows)
     all_weight = 0.0
     for at, row in enumerate(rows):
         scratch.leaves[at], scratch.losses[at] = (
@@ -157,27 +159,34 @@ def _measure(
         bit, features = 1 << (index % 64), columns.features[columns.start[column] : columns.start[column + 1]]
         n_walkers = 0
         for at in range(n_rows):
-            reached[np.uint64(n_walkers)], position[np.uint64(n_walkers)] = root, at
+            changed[np.uint64(n_walkers)] = at
             # A column's first feature is its value, from which any others follow.
             changes = block[column, at] != block[column, scratch.donors[at]]
             n_walkers += changes & (scratch.tested[scratch.leaves[at]] & bit != 0)
         for restoring in (False, True):
             for saved_at, feature in enumerate(features):
                 _exchange(
-                    block[feature], scratch.saved[saved_at], scratch.donors, position[:n_walkers], restoring
+                    block[feature], scratch.saved[saved_at], scratch.donors, changed[:n_walkers], restoring
                 )
             for output in range(routes.first_output[member], routes.first_output[member + 1]):
                 if scratch.reads[matrix.n_features + output - routes.first_output[member]] & bit:
                     project_output(routes, member, output, block, 0, n_rows)
             if not restoring:
-                walk(routes, block, has_blanks, scratch.walkers, n_walkers)
+                _walk_changed(routes, root, has_blanks, scratch, n_walkers)
         rise = 0.0
         for walker in range(n_walkers):
-            row = rows[position[walker]]
+            row = rows[changed[walker]]
             rise += weights[row] * (
-                _loss(routes, reached[walker], y[row], n_classes) - scratch.losses[position[walker]]
+                _loss(routes, reached[walker], y[row], n_classes) - scratch.losses[changed[walker]]
             )
         increases[column] = rise / all_weight
+
+
+@inline
+def _walk_changed(routes: Routes, root: int, has_blanks: bool, scratch: _Scratch, n_walkers: int) -> None:
+    for walker in range(n_walkers):
+        scratch.walkers[SLOT_AT, walker], scratch.walkers[POSITION, walker] = root, scratch.changed[walker]
+    walk(routes, scratch.block, has_blanks, scratch.walkers, n_walkers)
 
 
 @inline

@@ -8,9 +8,9 @@ from ensembles.arrays import Indices, Ints, Offsets
 from ensembles.growing.merging import MARGIN, Wiring, pour
 from ensembles.growing.sketch import Sketch, record_split
 from ensembles.jit import inline, kernel
-from ensembles.lanes import eight_zeros, four, store
+from ensembles.lanes import eight_zeros, four, largest, store
 from ensembles.randomness import Stream
-from ensembles.splitting.criteria import score_cut, score_unsplit
+from ensembles.splitting.criteria import score_cuts, score_unsplit
 from ensembles.splitting.node import Examples, Node, open_node
 from ensembles.splitting.partition import partition
 from ensembles.splitting.search import NO_FEATURE, Rules, Searcher, find_split
@@ -63,9 +63,7 @@ def split_parents(
         score_to_beat = _load_bases(searcher, node, wiring, level.edge_of_side[parent], is_wired)
         cut, _ = find_split(searcher, rules, node, features, 0, stream, is_wired, score_to_beat)
         if cut.feature != NO_FEATURE:
-            parting = partition(
-                rows, searcher.ranks[cut.buffer], cut.rank, cut.blank_right, searcher.ranks[1 - cut.buffer]
-            )
+            parting = partition(searcher, rows, cut)
             bounds[1] = bounds[0] + parting.n_left
             for side in range(2):
                 edge = level.edge_of_side[parent, side] = 2 * parent + (side ^ cut.crossed)
@@ -108,7 +106,7 @@ def _score_edges(
     _load_slot(searcher, node, POOL, wiring.edge_sums[first_edge + 1])
     combine(searcher.sums, node.n_blocks, POOL, POOL, 1.0, RUNNING)
     combine(searcher.sums, node.n_blocks, POOL, POOL, 1.0, bases)
-    return score_cut(searcher.sums, node.criterion, node.n_blocks, origin, RUNNING, (0.0, -np.inf))
+    return largest(score_cuts(searcher.sums, node.criterion, node.n_blocks, origin, RUNNING, 1, 0))
 
 
 @inline

@@ -16,6 +16,8 @@ from ensembles.splitting.ranks import RankTable, start_column, write_rank
 # A category with more levels than this is cut in its order, as in a random forest, and is not rotated.
 MAX_INDICATORS = 16
 
+INDICATOR_WEIGHT = 2.0  # which gives an even indicator the spread of a scaled number
+
 _HIGHEST_RANK = 2**31
 _ROWS_FOR_SCALES = 2000
 
@@ -64,28 +66,24 @@ def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
     return Inputs(terms, columns, levels), is_plain
 
 
-import os
-
-INDICATOR_WEIGHT = float(os.environ.get("IW", 2))
-SCALE = os.environ.get("SC", "std")
-
-
 def _centres_and_scales(
     columns: Floats, numbers: Offsets, lowest: Floats, span: Floats
 ) -> tuple[Floats, Floats]:
-    sample = columns[numbers, :: max(columns.shape[1] // _ROWS_FOR_SCALES, 1)]
-    unit = np.ma.masked_invalid((sample - lowest[:, None]) / span[:, None])
-    centre = np.ma.median(unit, axis=1).filled(0.5)
-    std = unit.std(axis=1).filled(0)
-    scale = np.where(std > 0, std, 0.25) if SCALE == "std" else np.full(len(span), 0.25)
-    return lowest + span * centre, span * scale
+    """The median, and the spread with the extremes drawn in, lest one wild value flatten all the others."""
+    sample = np.sort(columns[numbers, :: max(columns.shape[1] // _ROWS_FOR_SCALES, 1)], axis=1)
+    last = np.count_nonzero(~np.isnan(sample), axis=1)[:, None] - 1
+    low, median, high = np.take_along_axis(sample, (last * [0.01, 0.5, 0.99]).astype(np.intp), axis=1).T
+    centre = np.where(np.isnan(median), lowest, median)
+    deviations = np.nan_to_num(sample.clip(low[:, None], high[:, None]) - centre[:, None]) / span[:, None]
+    spread = np.sqrt((deviations**2).sum(axis=1) / np.maximum(last[:, 0], 1))
+    return centre, np.maximum(span * np.where(spread > 1e-100, spread, 0.25), 1e-300)
 
 
 class Rotator:
     """Draws one tree's rotation, and writes the rotated columns into the rank table."""
 
     def __init__(self, inputs: Inputs, n_groups: int, n_subset_classes: int, sample_share: float) -> None:
-        """`n_subset_classes` is the number of classes of which each group takes a subset, or 0 for all rows."""
+        """Each group takes a subset of `n_subset_classes` classes; if that is 0, it takes all rows."""
         self._inputs, self._sample_share = inputs, sample_share
         n_inputs, n_rows = inputs.terms.n_outputs, inputs.columns.shape[1]
         self.n_outputs = n_inputs

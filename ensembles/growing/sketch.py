@@ -10,7 +10,7 @@ from ensembles.model.matrix import FlatMatrix, cell
 from ensembles.model.member import NO_INTS, Leaves, Member, Projection, Splits
 from ensembles.model.projection import term_value
 from ensembles.splitting.node import Examples
-from ensembles.splitting.partition import NO_ROW, Parting
+from ensembles.splitting.partition import Parting
 
 
 class Sketch(NamedTuple):
@@ -100,13 +100,11 @@ def _place_thresholds(
 ) -> None:
     for split in range(len(thresholds)):
         feature = sketch.feature[split]
-        thresholds[split] = -np.inf
-        if sketch.neighbours[split, 0] != NO_ROW:
-            below = _value(source, projection, feature, sketch.neighbours[split, 0])
-            above = _value(source, projection, feature, sketch.neighbours[split, 1])
-            middle = below / 2 + above / 2
-            # Between neighbouring doubles the middle rounds to one of them.
-            thresholds[split] = middle if below <= middle < above else below
+        below = _value(source, projection, feature, sketch.neighbours[split, 0])
+        above = _value(source, projection, feature, sketch.neighbours[split, 1])
+        middle = below / 2 + above / 2
+        # Between neighbouring doubles the middle rounds to one of them.
+        thresholds[split] = middle if middle < above else below if below == below else -np.inf
         output = feature - source.matrix.n_features
         if output < 0:
             impurity[feature] += sketch.gain[split]

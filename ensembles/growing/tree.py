@@ -58,8 +58,7 @@ def _grow_tree(
                     gain = cut.score - score_unsplit(searcher.sums, node.criterion, node.n_blocks)
                     if node.criterion != rules.criterion:
                         gain *= 2  # Gini on two classes, which was searched as squared error
-                    ranks, spare = searcher.ranks[cut.buffer], searcher.ranks[1 - cut.buffer]
-                    parting = partition(rows, ranks, cut.rank, cut.blank_right, spare)
+                    parting = partition(searcher, rows, cut)
                     record_split(sketch, n_splits, cut.feature, parting, max(gain, 0.0))
                     child, depth = n_splits, depth + 1
                     waiting = stack[n_waiting]

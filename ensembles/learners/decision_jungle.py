@@ -6,10 +6,16 @@ from pydantic import Field, StrictInt
 
 from ensembles.growing.dag import DagGrower
 from ensembles.learners import parameters
+from ensembles.learners.budget import Shape, grow_within
 from ensembles.learners.ensemble import Grower
-from ensembles.learners.learner import Learner
+from ensembles.learners.learner import Learner, draw_seed
+from ensembles.model import Model
+from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
 from ensembles.splitting.search import Rules, Searcher
+
+_DEFAULT_WIDTH = 128
+_WIDEST_CHOSEN = 2048  # wiring a level takes time in the square of its width
 
 
 class DecisionJungle(Learner):
@@ -18,19 +24,59 @@ class DecisionJungle(Learner):
     algorithm = "decision_jungle"
 
     n_estimators: parameters.NEstimators = 8
-    max_depth: StrictInt = Field(32, ge=1, le=1024, description="The most splits on a path.")
-    max_width: StrictInt = Field(128, ge=2, le=2**31 - 1, description="The most nodes on a level.")
+    max_depth: StrictInt = Field(default=32, ge=1, le=1024, description="The most splits on a path.")
+    max_width: StrictInt = Field(
+        default=_DEFAULT_WIDTH, ge=2, le=2**31 - 1, description="The most nodes on a level."
+    )
     max_features: parameters.MaxFeatures = "auto"
     search: Literal["lsearch", "cluster"] = Field(
-        "lsearch", description="LSearch refits splits to the shared children; ClusterSearch only merges."
+        default="lsearch",
+        description="LSearch refits splits to the shared children; ClusterSearch only merges.",
     )
-    max_passes: StrictInt = Field(3, ge=0, le=1000, description="The most passes of improvement on a level.")
+    max_passes: StrictInt = Field(
+        default=3, ge=0, le=1000, description="The most passes of improvement on a level."
+    )
     bootstrap: parameters.Bootstrap = False
     max_samples: parameters.MaxSamples = None
+    max_model_bytes: StrictInt | None = Field(
+        default=None,
+        ge=1,
+        description="The largest that the model file may be, with its report. The shape is then chosen to "
+        "fill it, with at most n_estimators DAGs and max_depth levels, and "
+        "at most max_width if that was changed.",
+    )
 
     @property
     def n_members(self) -> int:
         return self.n_estimators
+
+    @property
+    def can_shard(self) -> bool:
+        return self.max_model_bytes is None and super().can_shard
+
+    def grow(
+        self,
+        data: TrainingData,
+        *,
+        seed: int | None = None,
+        threads: int | None = None,
+        members: range | None = None,
+        progress: Progress | None = None,
+    ) -> Model:
+        if self.max_model_bytes is None:
+            return super().grow(data, seed=seed, threads=threads, members=members, progress=progress)
+        seed = draw_seed(seed)
+
+        def grow_shape(shape: Shape, step: Progress) -> Model:
+            shaped = self.model_copy(update=shape._asdict())
+            return Learner.grow(shaped, data, seed=seed, threads=threads, progress=step)
+
+        width = _WIDEST_CHOSEN if self.max_width == _DEFAULT_WIDTH else self.max_width
+        most = Shape(self.n_estimators, width, self.max_depth)
+        return grow_within(self.max_model_bytes, data, most, grow_shape, portion(progress))
+
+    def out_of_bag(self, n_rows: int) -> bool:
+        return self.max_model_bytes is None and super().out_of_bag(n_rows)
 
     def _sampling(self) -> tuple[bool, int | float | None]:
         return self.bootstrap, self.max_samples

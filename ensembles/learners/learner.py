@@ -20,11 +20,14 @@ from ensembles.model.validation import LARGEST_VALUE
 from ensembles.parallel import thread_count
 from ensembles.progress import Progress, portion
 from ensembles.schema import Task, TrainingData
-from ensembles.splitting.criteria import ENTROPY, GINI, SQUARED_ERROR
+from ensembles.splitting.criteria import ENTROPY, GINI, LIGHTEST_WEIGHT, SQUARED_ERROR
 from ensembles.splitting.search import Rules, Searcher
 
 _NO_LIMIT = 2**31 - 1
-_LIGHTEST_WEIGHT = 1e-100  # beside a mean of 1; products of two lighter ones could round to zero
+
+
+def draw_seed(seed: int | None) -> int:
+    return secrets.randbits(31) if seed is None else int(seed)
 
 
 class Learner(BaseModel):
@@ -37,13 +40,18 @@ class Learner(BaseModel):
     votes_needed: ClassVar[int] = 15
 
     max_depth: parameters.MaxDepth = None
-    min_samples_leaf: parameters.MinSamplesLeaf = 1
+    min_samples_leaf: parameters.MinSamplesLeaf = None
     max_features: parameters.MaxFeatures = "all"
     class_weight: parameters.ClassWeight = None
 
     @property
     def n_members(self) -> int:
         return 1
+
+    @property
+    def can_shard(self) -> bool:
+        """Whether `grow` takes `members`."""
+        return self.n_members > 1
 
     def train(
         self,
@@ -59,7 +67,7 @@ class Learner(BaseModel):
     ) -> Model:
         """Grow a model from a DataFrame, an Arrow table or a 2-D array.
 
-        One seed gives one model on any number of threads; without one, a seed is drawn and kept as `model.seed`.
+        One seed gives one model on any number of threads; if none is given, `model.seed` has the one drawn.
         Rows of one group are sampled together. `progress` hears the share done, and cancels by raising.
         """
         data = TrainingData.prepare(X, y, task=task, weights=weights, groups=groups)
@@ -74,14 +82,14 @@ class Learner(BaseModel):
         members: range | None = None,
         progress: Progress | None = None,
     ) -> Model:
-        """`train` for prepared data. With `members`, only that shard of the ensemble; `merge` joins shards."""
+        """`train` for prepared data. With `members`, only that shard; `merge` joins shards."""
         classes = None if data.target.classes is None else data.target.classes.tolist()
         self.check(task=data.target.task, n_features=len(data.schema.feature_levels), classes=classes)
         if np.abs(data.y).max() > LARGEST_VALUE:
             raise InputError(
                 f"The target holds a value beyond {LARGEST_VALUE:g}. Rescale it.", field=data.target.name
             )
-        seed = secrets.randbits(31) if seed is None else int(seed)
+        seed = draw_seed(seed)
 
         def make_grower(searcher: Searcher, n_features: int) -> Grower:
             return self._grower(data, searcher, self._rules(data, n_features))
@@ -110,6 +118,10 @@ class Learner(BaseModel):
         if isinstance(self.max_features, int) and n_features is not None and self.max_features > n_features:
             message = f"max_features is {self.max_features}, but the table has only {n_features} features."
             raise InputError(message, field="max_features")
+
+    def leaf_size(self, n_rows: int, task: Task) -> int:
+        """`min_samples_leaf`, or its default before class weights."""
+        return self.min_samples_leaf or 1
 
     def out_of_bag(self, n_rows: int) -> bool:
         """Whether held-out rows can describe the model. If not, it is cross-validated."""
@@ -150,9 +162,7 @@ class Learner(BaseModel):
                 self.max_features, n_features, is_regression=not n_classes
             ),
             max_depth=self.max_depth or _NO_LIMIT,
-            min_rows=self.min_samples_leaf,
-            # Weights cannot sway a pure leaf, so a leaf of light classes must weigh as much as an average row.
-            min_weight=_LIGHTEST_WEIGHT / 2 if self.class_weight is None else 1 - 1e-9,
+            min_rows=self._leaf_size_for_class_weights(data) or self.leaf_size(data.n_rows, data.target.task),
             exhaustive=self.n_members == 1,
         )
 
@@ -162,15 +172,27 @@ class Learner(BaseModel):
         n_draws = n_units if amount is None else min(parameters.count_of(amount, n_units), n_units)
         return Bagging(seed, n_units, n_draws, replace, data.groups)
 
+    def _class_weights(self, data: TrainingData) -> Floats:
+        """By row."""
+        if data.target.classes is None or self.class_weight is None:
+            return np.ones(data.n_rows)
+        labels = data.y.astype(np.intp)
+        if isinstance(self.class_weight, dict):
+            return parameters.named_class_weights(self.class_weight, data.target.classes.tolist())[labels]
+        return 1 / np.bincount(labels, data.weights)[labels]
+
+    def _leaf_size_for_class_weights(self, data: TrainingData) -> int:
+        """A weight cannot sway a pure leaf: fully grown trees fence a heavy row in, and its recall falls."""
+        if self.class_weight is None or self.min_samples_leaf:
+            return 0
+        weights = self._class_weights(data)
+        ratio = weights.max() / np.median(weights)
+        return min(round(1 + math.log(ratio) ** 2 / 2), data.n_rows // 40)
+
     def _row_weights(self, data: TrainingData) -> Floats:
         """Row weight by class weight, with a mean of 1."""
-        weights = np.ones(data.n_rows) if data.weights is None else data.weights / data.weights.max()
-        if data.target.classes is not None and self.class_weight is not None:
-            labels = data.y.astype(np.intp)
-            if isinstance(self.class_weight, dict):
-                weights *= parameters.named_class_weights(self.class_weight, data.target.classes.tolist())[
-                    labels
-                ]
-            else:
-                weights /= np.bincount(labels, weights)[labels]
-        return np.maximum(weights / weights.mean(), _LIGHTEST_WEIGHT)
+        weights = self._class_weights(data)
+        if data.weights is not None:
+            weights *= data.weights / data.weights.max()
+        weights /= weights.mean()
+        return weights.clip(min=LIGHTEST_WEIGHT)

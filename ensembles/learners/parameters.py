@@ -16,12 +16,18 @@ Weight = Annotated[float, Field(gt=0, le=1e12, allow_inf_nan=False)]
 
 NEstimators = Annotated[StrictInt, Field(ge=1, le=100_000, description="The number of trees or DAGs.")]
 MaxDepth = Annotated[Count | None, Field(description="The most splits on a path; null for no limit.")]
-MinSamplesLeaf = Annotated[Count, Field(description="The fewest distinct rows on each side of a split.")]
+MinSamplesLeaf = Annotated[
+    Count | None,
+    Field(
+        description="The fewest distinct rows on each side of a split. With null it is 1; up to 5 in a "
+        "regression forest on a large table; and more under uneven class weights."
+    ),
+]
 MaxFeatures = Annotated[
     Count | Share | Literal["sqrt", "log2", "all", "auto"] | None,
     Field(
-        description="Features drawn for each split: a count, a share (1.0 is all), sqrt, log2, or all (also null). "
-        "auto is sqrt for classification and half for regression."
+        description="Features drawn for each split: a count, a share (1.0 is all), sqrt, log2, or all "
+        "(also null). auto is sqrt for classification and half for regression."
     ),
 ]
 Criterion = Annotated[
@@ -31,9 +37,7 @@ Criterion = Annotated[
 Bootstrap = Annotated[StrictBool, Field(description="Whether each member's rows are drawn with replacement.")]
 MaxSamples = Annotated[
     Count | Share | None,
-    Field(
-        description="Rows (or groups) drawn for each member: a count or a share; null for as many as there are."
-    ),
+    Field(description="Rows (or groups) drawn for each member: a count or a share; null for all."),
 ]
 ClassWeight = Annotated[
     Literal["balanced"] | dict[str | int | float | bool, Weight] | None,

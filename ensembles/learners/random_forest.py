@@ -2,6 +2,7 @@
 
 from ensembles.learners import parameters
 from ensembles.learners.decision_tree import DecisionTree
+from ensembles.schema import Task
 
 
 class RandomForest(DecisionTree):
@@ -18,6 +19,10 @@ class RandomForest(DecisionTree):
     @property
     def n_members(self) -> int:
         return self.n_estimators
+
+    def leaf_size(self, n_rows: int, task: Task) -> int:
+        # On a large table, Breiman's five rows a leaf lose no accuracy and make a sixth of the nodes.
+        return self.min_samples_leaf or (min(max(n_rows // 25_000, 1), 5) if task == "regression" else 1)
 
     def _sampling(self) -> tuple[bool, int | float | None]:
         return self.bootstrap, self.max_samples

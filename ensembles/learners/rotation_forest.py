@@ -18,7 +18,7 @@ MAX_GROUP_SIZE = 128
 
 
 class RotationForest(RandomForest):
-    """Trees that each see the table through their own rotation: principal components of small random groups."""
+    """Trees that each see the table in their own rotation: the principal components of random groups."""
 
     algorithm = "rotation_forest"
     votes_needed = Learner.votes_needed
@@ -27,16 +27,16 @@ class RotationForest(RandomForest):
     bootstrap: parameters.Bootstrap = False
     max_samples: parameters.MaxSamples = 0.8
     group_size: StrictInt | None = Field(
-        None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 3 unless n_groups is given."
+        default=None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 3 unless n_groups is given."
     )
     n_groups: parameters.Count | None = Field(
-        None, description="The number of groups, in place of group_size."
+        default=None, description="The number of groups, in place of group_size."
     )
     class_subsets: StrictBool = Field(
-        True, description="Whether each group's components come from a random subset of the classes."
+        default=True, description="Whether each group's components come from a random subset of the classes."
     )
     pca_sample_share: parameters.Share = Field(
-        0.75, description="The share of those rows drawn to find the components."
+        default=0.75, description="The share of those rows drawn to find the components."
     )
 
     @model_validator(mode="after")
@@ -56,7 +56,9 @@ class RotationForest(RandomForest):
         if n_groups >= n_inputs:
             return super()._features(data)  # groups of one have nothing to rotate
         if n_inputs > n_groups * MAX_GROUP_SIZE:
-            message = f"n_groups is {n_groups}, which puts more than {MAX_GROUP_SIZE} of the {n_inputs} inputs in a group."
+            message = (
+                f"n_groups is {n_groups}, so a group would hold over {MAX_GROUP_SIZE} of {n_inputs} inputs."
+            )
             raise InputError(message, field="n_groups")
 
         def make() -> FeatureMaker:

@@ -29,7 +29,7 @@ FORMAT_VERSION = 1
 _MAGIC = b"TREESERV"
 _PREFIX = struct.Struct("<8sII")
 _BLOCK = struct.Struct("<QQ")
-# A small file may not ask for vast memory: it unpacks to at most this many times its size, plus the allowance.
+# A small file may not ask for vast memory: it unpacks to at most this ratio, plus the allowance.
 _MAX_RATIO, _ALLOWANCE = 100, 16 << 20
 _NODES_FOR_THREADS = 100_000
 

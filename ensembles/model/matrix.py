@@ -31,4 +31,5 @@ def flatten(matrix: Floats) -> FlatMatrix:
 
 @inline
 def cell(matrix: FlatMatrix, row: int, feature: int) -> float:
-    return matrix.values[np.uint64(row * matrix.row_step + feature * matrix.feature_step)]  # type: ignore[no-any-return]
+    value: float = matrix.values[np.uint64(row * matrix.row_step + feature * matrix.feature_step)]
+    return value

@@ -1,85 +1,99 @@
-"""The one predictor. Members' outputs are added in index order, so a row's answer never depends on its batch."""
+"""The one predictor. Members are added in index order, so a row's answer never depends on its batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ensembles.arrays import Flags, Floats, Indices, Ints
-from ensembles.jit import inline, kernel
+from ensembles.jit import compiled_for, inline, kernel
+from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.member import Member
 from ensembles.model.projection import project
-from ensembles.model.routes import Routes, block_height, lay_out, walk
+from ensembles.model.routes import (
+    POSITION,
+    REACHED,
+    SLOT_AT,
+    WALKER_ROWS,
+    Routes,
+    block_height,
+    lay_out,
+    walk,
+)
 from ensembles.parallel import batches, map_in_order, thread_count
 
 _EVERY_ROW: Flags = np.empty((0, 0), np.bool_)
-_ENOUGH_WALKERS = 128  # to keep the processor busy; fewer rows than this walk several members at once
-_BLOCK_CELLS = 1 << 16  # a block of inputs stays in the second-level cache
-_WALKS_FOR_THREADS = 20_000
+_ROW_OF = WALKER_ROWS  # one more row of the walkers: the row of the matrix that each is for
+
+# Rows are copied into blocks of this many, which is enough walkers to keep the processor busy. With fewer
+# rows, several members walk at once. It is no power of two, at which a block's rows would share cache sets.
+_BLOCK_ROWS = 136
+# A member stays in the cache while it visits this many cells, in blocks that stream past it.
+_CELLS_A_VISIT = 1 << 21
+_PREFETCHED_FEATURES = 128
+_WALKS_FOR_THREADS = 30_000
 
 
 class Predictor:
     def __init__(self, members: Sequence[Member], levels: Ints, n_outputs: int) -> None:
         self.routes = lay_out(members, levels)
         self._members, self._n_outputs = range(len(members)), n_outputs
-        self._height = block_height(self.routes)
-        self._block_rows = max(_BLOCK_CELLS // self._height, 2 * _ENOUGH_WALKERS)
+        self._height, self._has_projections = (
+            block_height(self.routes),
+            bool(len(self.routes.projection.feature)),
+        )
+        self._kernel: Callable[..., None] | None = None
 
     def mean(self, matrix: Floats, threads: int | None) -> Floats:
         sums = np.zeros((len(matrix), self._n_outputs))
-        self.add_outputs(matrix, self._members, sums, threads)
-        sums /= len(self._members)
+        self.add_outputs(matrix, self._members, sums, threads, divisor=len(self._members))
         return sums
 
     def add_outputs(
-        self, matrix: Floats, members: range, sums: Floats, threads: int | None, wanted: Flags = _EVERY_ROW
+        self,
+        matrix: Floats,
+        members: range,
+        sums: Floats,
+        threads: int | None,
+        wanted: Flags = _EVERY_ROW,
+        divisor: int = 1,
     ) -> None:
         """Add these members' outputs to `sums`; with `wanted`, (members, rows), only where it is true."""
         n_rows, flat = len(matrix), flatten(matrix)
         if flat.n_features != len(self.routes.levels):
             raise ValueError(f"The matrix has {flat.n_features} features, not {len(self.routes.levels)}.")
+        if 0 < n_rows <= _BLOCK_ROWS:
+            self._add_rows(flat, range(n_rows), members, wanted, sums, divisor)
+        elif n_rows:
+            threads = thread_count(threads) if n_rows * len(members) >= _WALKS_FOR_THREADS else 1
+            n_visits = threads * -(-n_rows // (threads * max(_CELLS_A_VISIT // self._height, _BLOCK_ROWS)))
+            visits = batches(range(n_rows), -(-n_rows // n_visits))
+            for _ in map_in_order(
+                lambda rows: self._add_rows(flat, rows, members, wanted, sums, divisor), visits, threads
+            ):
+                pass
 
-        def add_rows(rows: range) -> None:
-            capacity = (
-                max(len(rows), _ENOUGH_WALKERS) + 8
-            )  # not a power of two, at which rows share cache sets
-            block, walkers = np.empty((self._height, capacity)), np.empty((3, capacity), np.uint32)
-            _add_outputs(
-                self.routes,
-                flat,
-                rows.start,
-                rows.stop,
-                members.start,
-                members.stop,
-                wanted,
-                block,
-                walkers,
-                sums,
-            )
-
-        is_small = n_rows * len(members) < _WALKS_FOR_THREADS
-        if is_small and 0 < n_rows <= self._block_rows:
-            add_rows(range(n_rows))
-            return
-        threads = 1 if is_small else thread_count(threads)
-        n_blocks = threads * -(-n_rows // (threads * self._block_rows))
-        for _ in map_in_order(add_rows, batches(range(n_rows), -(-n_rows // max(n_blocks, 1))), threads):
-            pass
-
-
-@inline
-def load_block(matrix: FlatMatrix, first_row: int, n_rows: int, block: Floats, start: int) -> bool:
-    """Copy rows into the block's columns from `start`, and say whether any cell is blank."""
-    has_blanks = False
-    for tile in range(0, n_rows, 32):
-        for feature in range(matrix.n_features):
-            for row in range(tile, min(tile + 32, n_rows)):
-                value = cell(matrix, first_row + row, feature)
-                block[feature, np.uint64(start + row)] = value
-                has_blanks |= value != value
-    for row in range(n_rows):
-        block[len(block) - 1, start + row] = -np.inf
-    return has_blanks
+    def _add_rows(
+        self, matrix: FlatMatrix, rows: range, members: range, wanted: Flags, sums: Floats, divisor: int
+    ) -> None:
+        width = _BLOCK_ROWS if self._has_projections else min(len(rows), _BLOCK_ROWS)
+        blocks = np.empty((-(-len(rows) // _BLOCK_ROWS), self._height, width))
+        walkers = np.empty((WALKER_ROWS + 1, _BLOCK_ROWS + 8), np.uint32)
+        arguments = (
+            self.routes,
+            matrix,
+            rows.start,
+            rows.stop,
+            members.start,
+            members.stop,
+            wanted,
+            blocks,
+            walkers,
+            sums,
+            divisor,
+        )
+        self._kernel = self._kernel or compiled_for(_add_outputs, *arguments)
+        self._kernel(*arguments)
 
 
 @inline
@@ -97,42 +111,79 @@ def _add_outputs(
     first_member: int,
     end_member: int,
     wanted: Flags,
-    block: Floats,
+    blocks: Floats,
     walkers: Indices,
     sums: Floats,
+    divisor: int,
 ) -> None:
-    n_rows = end_row - first_row
-    at_once = min(max(_ENOUGH_WALKERS // n_rows, 1), end_member - first_member)
+    all_rows = end_row - first_row
+    at_once = min(max(_BLOCK_ROWS // all_rows, 1), end_member - first_member)
     # Members that walk together need a copy of the rows each, if they derive features of their own.
-    copy_step = n_rows if len(routes.projection.feature) else 0
+    copy_step = all_rows if len(routes.projection.feature) else 0
     has_blanks = False
-    for copy in range(at_once if copy_step else 1):
-        has_blanks = load_block(matrix, first_row, n_rows, block, copy * n_rows)
-    reached, position = walkers[0], walkers[1]
-    for first in range(first_member, end_member, at_once):
-        n_walkers = 0
-        for member in range(first, min(first + at_once, end_member)):
-            start = (member - first) * copy_step
-            for output in range(routes.first_output[member], routes.first_output[member + 1]):
-                project_output(routes, member, output, block, start, n_rows)
-            for row in range(n_rows):
-                reached[np.uint64(n_walkers)], position[np.uint64(n_walkers)] = (
-                    routes.root[member],
-                    start + row,
+    for index in range(len(blocks)):
+        first = first_row + index * _BLOCK_ROWS
+        has_blanks |= _load_block(
+            matrix, first, min(end_row - first, _BLOCK_ROWS), at_once if copy_step else 1, blocks[index]
+        )
+    for group in range(first_member, end_member, at_once):
+        # Reading a member in order costs less than missing the cache at random, once rows outnumber lines.
+        if 8 * all_rows > routes.root[group + 1] - routes.root[group] and at_once == 1:
+            for slot in range(routes.root[group], routes.root[group + 1], 4):
+                prefetch(routes.slots, slot)
+        for index in range(len(blocks)):
+            block, first, n_walkers = blocks[index], first_row + index * _BLOCK_ROWS, 0
+            n_rows = min(end_row - first, _BLOCK_ROWS)
+            if index + 1 < len(blocks) and matrix.n_features <= _PREFETCHED_FEATURES:
+                for feature in range(matrix.n_features):
+                    for position in range(0, _BLOCK_ROWS, 8):
+                        prefetch(blocks[index + 1, feature], position)
+            for member in range(group, min(group + at_once, end_member)):
+                start, root = (member - group) * copy_step, routes.root[member]
+                for output in range(routes.first_output[member], routes.first_output[member + 1]):
+                    project_output(routes, member, output, block, start, n_rows)
+                for row in range(n_rows):
+                    walker = np.uint64(n_walkers)
+                    walkers[SLOT_AT, walker], walkers[POSITION, walker], walkers[_ROW_OF, walker] = (
+                        root,
+                        start + row,
+                        first + row,
+                    )
+                    n_walkers += (
+                        wanted[member - first_member, np.uint64(first + row)] if len(wanted) else True
+                    )
+            walk(routes, block, has_blanks, walkers, n_walkers)
+            for done in range(n_walkers):
+                _add_leaf(
+                    routes, routes.slots[walkers[REACHED, done]].threshold, sums, walkers[_ROW_OF, done]
                 )
-                n_walkers += wanted[member - first_member, first_row + row] if len(wanted) else True
-        walk(routes, block, has_blanks, walkers, n_walkers)
-        for walker in range(n_walkers):
-            row = position[walker] % n_rows if at_once > 1 else position[walker]
-            _add_leaf(routes, routes.slots[reached[walker]].threshold, sums, first_row + row)
+    for row in range(first_row, end_row if divisor > 1 else first_row):
+        for output in range(sums.shape[1]):
+            sums[row, output] /= divisor
+
+
+@inline
+def _load_block(matrix: FlatMatrix, first_row: int, n_rows: int, n_copies: int, block: Floats) -> bool:
+    """Fill the block with copies of the rows, side by side, and say whether any cell is blank."""
+    has_blanks = False
+    for feature in range(matrix.n_features):
+        values = block[feature]
+        for row in range(n_rows):
+            values[row] = value = cell(matrix, first_row + row, feature)
+            has_blanks |= value != value
+            for position in range(row + n_rows, n_rows * n_copies, n_rows):
+                values[np.uint64(position)] = value
+    for position in range(n_rows * n_copies):
+        block[len(block) - 1, position] = -np.inf
+    return has_blanks
 
 
 @inline
 def _add_leaf(routes: Routes, leaf: float, sums: Floats, row: int) -> None:
     if sums.shape[1] == 1:
-        sums[np.uint64(row), 0] += leaf
+        sums[row, 0] += leaf
     elif leaf >= 0:
-        sums[np.uint64(row), np.uint32(leaf)] += 1.0
+        sums[row, np.uint32(leaf)] += 1.0
     else:
         for entry in range(routes.entry_start[~int(leaf)], routes.entry_start[~int(leaf) + 1]):
             sums[row, routes.entry_label[entry]] += routes.entry_share[entry]

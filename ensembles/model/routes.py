@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets
+from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets, signed
 from ensembles.jit import inline, kernel
 from ensembles.model.member import Leaves, Member, Projection, Splits
 from ensembles.model.projection import join_projections
@@ -15,6 +15,11 @@ from ensembles.model.projection import join_projections
 # so the next slot is `next + (value > threshold)`, in a DAG too. A leaf leads to itself: it tests the row of
 # the block that holds -inf, and its threshold is free to hold what it predicts.
 SLOT = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("next", np.uint32)])
+
+# The rows of an array of walkers.
+SLOT_AT, POSITION, REACHED, _NUMBER, WALKER_ROWS = range(5)
+
+_STEPS_A_ROUND = 4
 
 
 class Routes(NamedTuple):
@@ -91,35 +96,44 @@ def _fill_slots(
 
 
 @inline
-def _step(routes: Routes, block: Floats, has_blanks: bool, at: int, position: int) -> int:
-    slot = routes.slots[np.uint64(at)]
-    value = block[slot.feature, position]
-    goes_right = value > slot.threshold
-    if has_blanks:
-        goes_right |= (value != value) & routes.blank_right[np.uint64(at)]
-    return slot.next + goes_right  # type: ignore[no-any-return]
+def walk(routes: Routes, block: Floats, has_blanks: bool, walkers: Indices, n_walkers: int) -> None:
+    """Walk from each slot in `walkers[SLOT_AT]` to a leaf, reading column `walkers[POSITION]` of the block.
+
+    The leaves' slots are left in `walkers[REACHED]`, and the other rows are spoiled. One walker alone would
+    wait for each read. Taking a step with each in turn keeps many reads in flight and has no branch to
+    mispredict; every few steps, those that have arrived drop out.
+    """
+    slot_at, position, reached, number = (
+        walkers[SLOT_AT],
+        walkers[POSITION],
+        walkers[REACHED],
+        walkers[_NUMBER],
+    )
+    for walker in range(n_walkers):
+        number[walker] = walker
+    while n_walkers:
+        for _ in range(_STEPS_A_ROUND):
+            # Two calls, so that each compiles to a loop with no test in it.
+            if has_blanks:
+                _step(routes, block, True, slot_at, position, n_walkers)
+            else:
+                _step(routes, block, False, slot_at, position, n_walkers)
+        n_kept = np.uint64(0)
+        for walker in range(n_walkers):
+            at, column, own = slot_at[walker], position[walker], number[walker]
+            reached[own], slot_at[n_kept], position[n_kept], number[n_kept] = at, at, column, own
+            n_kept += np.uint64(routes.slots[at].next != at)
+        n_walkers = signed(n_kept)
 
 
 @inline
-def walk(routes: Routes, block: Floats, has_blanks: bool, walkers: Indices, n_walkers: int) -> None:
-    """Move each walker from its slot in `walkers[0]` to a leaf, reading column `walkers[1]` of the block.
-
-    One walker alone would wait for each read. Taking a step with each in turn keeps many reads in flight and
-    has no branch to mispredict; every few steps, those that have arrived drop out.
-    """
-    reached, position, active = walkers[0], walkers[1], walkers[2]
+def _step(
+    routes: Routes, block: Floats, has_blanks: bool, slot_at: Indices, position: Indices, n_walkers: int
+) -> None:
     for walker in range(n_walkers):
-        active[walker] = walker
-    while n_walkers:
-        for index in range(n_walkers):
-            walker = active[index]
-            at = _step(routes, block, has_blanks, reached[walker], position[walker])
-            reached[walker] = _step(routes, block, has_blanks, at, position[walker])
-        n_kept = 0
-        for index in range(n_walkers):
-            walker = active[index]
-            at = _step(routes, block, has_blanks, reached[walker], position[walker])
-            at = _step(routes, block, has_blanks, at, position[walker])
-            reached[walker], active[np.uint64(n_kept)] = at, walker
-            n_kept += routes.slots[np.uint64(at)].next != at
-        n_walkers = n_kept
+        slot = routes.slots[slot_at[walker]]
+        value = block[slot.feature, position[walker]]
+        goes_right = value > slot.threshold
+        if has_blanks:
+            goes_right |= (value != value) & routes.blank_right[slot_at[walker]]
+        slot_at[walker] = slot.next + goes_right

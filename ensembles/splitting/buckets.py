@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Indices
+from ensembles.arrays import Indices, signed
 from ensembles.jit import inline
 from ensembles.lanes import bit_length, count_below, eight_zeros, four, lowest_bit, store
 from ensembles.splitting.node import Gathered, Node, add_row
@@ -19,82 +19,128 @@ PADDING = 16  # `count_below` reads this far past a node's ranks
 
 _NO_RANK = 0xFFFFFFFF
 _BY_COUNTING = -1
-_ROWS_FOR_COPIES = 512
+_ROWS_FOR_COPIES = 256
 
 
 class Buckets(NamedTuple):
-    """Bucket b > 0 holds the 2**shift ranks from `lowest + ((b - 1) << shift)`; bucket 0 holds the blanks."""
+    """Bucket b holds the 2**shift ranks up to `start + (b << shift)`. Any blanks are alone in bucket 0."""
 
     occupied: int  # a bit for each bucket
-    lowest: int
+    start: int
     shift: int  # or _BY_COUNTING: a row's bucket is the number of rows below it
+    has_blanks: bool
+
+
+class Bucketing(NamedTuple):
+    """Scratch arrays."""
+
+    of_row: Indices  # by position in the node
+    rank_in: Indices  # by bucket, where each holds one rank
+    order: Indices  # the occupied buckets, ascending; then those of a window
+
+
+def allocate_bucketing(n_rows: int) -> Bucketing:
+    return Bucketing(
+        np.empty(n_rows, np.uint32), np.empty(N_BUCKETS, np.uint32), np.empty(2 * N_BUCKETS, np.uint32)
+    )
 
 
 @inline
-def gather_ranks(table: RankTable, feature: int, rows: Indices, ranks: Indices) -> tuple[int, int]:
-    """Copy the rows' ranks, and give the lowest and the highest."""
+def gather_ranks(table: RankTable, feature: int, rows: Indices, ranks: Indices) -> int:
+    """Copy the rows' ranks, and give the bits in which they differ: none, if the feature is constant."""
     column = column_of(table, feature)
-    lowest, highest = _NO_RANK, 0
+    first, differing = rank_at(column, rows[0]), 0
     for position in range(len(rows)):
-        rank = rank_at(column, rows[position])
-        ranks[position] = rank
-        lowest, highest = min(lowest, rank), max(highest, rank)
-    return lowest, highest
+        ranks[position] = rank = rank_at(column, rows[position])
+        differing |= rank ^ first
+    return differing
 
 
 @inline
 def fill_buckets(
-    sums: Sums, gathered: Gathered, node: Node, ranks: Indices, lowest: int, highest: int, rank_in: Indices
+    sums: Sums, gathered: Gathered, node: Node, ranks: Indices, differing: int, scratch: Bucketing
 ) -> Buckets:
-    n_rows, occupied = len(node.rows), 0
-    if n_rows <= N_BUCKETS and highest - lowest >= N_BUCKETS - 1:
-        padding = ranks[n_rows:]
-        for position in range(PADDING):
-            padding[position] = _NO_RANK
-        for position in range(n_rows):
-            bucket = count_below(ranks, 0, ranks[position])
-            for start in range(16, n_rows, 16):
-                bucket += count_below(ranks, start, ranks[position])
-            rank_in[np.uint64(bucket)] = ranks[position]
-            occupied |= 1 << bucket
-            add_row(sums, gathered, node.n_blocks, position, bucket)
-        return Buckets(occupied, lowest, _BY_COUNTING)
-
-    if lowest == BLANK:
-        lowest = highest
-        for position in range(n_rows):
-            lowest = min(lowest, highest if ranks[position] == BLANK else ranks[position])
-    shift = bit_length((highest - lowest) // (N_BUCKETS - 1))
-    # Adding to the bucket that the last row added to waits for that sum, so a large node fills copies in turn.
-    copy_mask = N_COPIES - 1 if n_rows >= _ROWS_FOR_COPIES else 0
-    for position in range(n_rows):
-        bucket = max(((ranks[position] - lowest) >> shift) + 1, 0)
-        occupied |= 1 << bucket
-        add_row(sums, gathered, node.n_blocks, position, bucket + N_BUCKETS * (position & copy_mask))
-    if copy_mask:
+    n_rows = len(node.rows)
+    if differing < N_BUCKETS:
+        bucket_of, start, shift, has_blanks = ranks, ranks[0] & -N_BUCKETS, 0, ranks[0] < N_BUCKETS
+    elif n_rows <= N_BUCKETS:
+        _bucket_by_counting(ranks, n_rows, scratch)
+        bucket_of, start, shift, has_blanks = scratch.of_row, 0, _BY_COUNTING, scratch.rank_in[0] == BLANK
+    else:
+        start, shift, has_blanks = _bucket_by_range(ranks, n_rows, scratch.of_row)
+        bucket_of = scratch.of_row
+    # Two calls, so that each compiles to a loop with no test in it.
+    if node.n_blocks:
+        occupied = _add_rows(sums, gathered, True, n_rows, bucket_of)
+    else:
+        occupied = _add_rows(sums, gathered, False, n_rows, bucket_of)
+    if n_rows >= _ROWS_FOR_COPIES:
         _merge_copies(sums, node.n_blocks, occupied)
-    return Buckets(occupied, lowest, shift)
+    return Buckets(occupied, start, shift, has_blanks & (occupied & 1 != 0))
+
+
+@inline
+def _bucket_by_counting(ranks: Indices, n_rows: int, scratch: Bucketing) -> None:
+    for position in range(PADDING):
+        ranks[np.uint64(n_rows + position)] = _NO_RANK
+    for position in range(n_rows):
+        rank = ranks[position]
+        bucket = count_below(ranks, 0, rank)
+        if n_rows > 16:
+            bucket += count_below(ranks, 16, rank)
+        if n_rows > 32:
+            bucket += count_below(ranks, 32, rank)
+        if n_rows > 48:
+            bucket += count_below(ranks, 48, rank)
+        scratch.of_row[position], scratch.rank_in[np.uint64(bucket)] = bucket, rank
+
+
+@inline
+def _bucket_by_range(ranks: Indices, n_rows: int, bucket_of: Indices) -> tuple[int, int, bool]:
+    lowest, highest, start = np.uint32(_NO_RANK), np.uint32(0), np.uint32(_NO_RANK)
+    for position in range(n_rows):
+        lowest, highest = min(lowest, ranks[position]), max(highest, ranks[position])
+        start = min(start, np.uint32(ranks[position] - 1))  # a blank wraps round, and so is passed over
+    shift = bit_length((highest - start - 1) // (N_BUCKETS - 1))
+    round_up = np.uint32((1 << shift) - 1 - start)
+    for position in range(n_rows):
+        bucket_of[position] = np.uint32(max(ranks[position], start) + round_up) >> np.uint32(shift)
+    return signed(start), shift, lowest == BLANK
+
+
+@inline
+def _add_rows(sums: Sums, gathered: Gathered, has_classes: bool, n_rows: int, bucket_of: Indices) -> int:
+    # Adding to the last row's bucket waits for that sum, so a large node fills copies in turn.
+    occupied, n_in_turn = 0, n_rows - n_rows % N_COPIES if n_rows >= _ROWS_FOR_COPIES else 0
+    for first in range(0, n_in_turn, N_COPIES):
+        for copy in range(N_COPIES):
+            bucket = bucket_of[np.uint64(first + copy)] & (N_BUCKETS - 1)
+            occupied |= 1 << bucket
+            add_row(sums, gathered, has_classes, first + copy, bucket + copy * N_BUCKETS)
+    for position in range(n_in_turn, n_rows):
+        bucket = bucket_of[np.uint64(position)] & (N_BUCKETS - 1)
+        occupied |= 1 << bucket
+        add_row(sums, gathered, has_classes, position, bucket)
+    return occupied
 
 
 @inline
 def _merge_copies(sums: Sums, n_blocks: int, occupied: int) -> None:
     while occupied:
         bucket = lowest_bit(occupied)
-        for copy in range(bucket + N_BUCKETS, N_BUCKETS * N_COPIES, N_BUCKETS):
-            combine(sums, n_blocks, bucket, bucket, 1.0, copy)
-            store(sums.totals, 4 * copy, four(0.0, 0.0, 0.0, 0.0))
+        for copy in range(1, N_COPIES):
+            slot = bucket + copy * N_BUCKETS
+            combine(sums, n_blocks, bucket, bucket, 1.0, slot)
+            store(sums.totals, 4 * slot, four(0.0, 0.0, 0.0, 0.0))
             for block in range(n_blocks):
-                store(sums.classes, copy * sums.stride + 8 * block, eight_zeros())
+                store(sums.classes, slot * sums.stride + 8 * block, eight_zeros())
         occupied &= occupied - 1
 
 
 @inline
-def last_rank(buckets: Buckets, rank_in: Indices, index: int) -> int:
+def last_rank(buckets: Buckets, scratch: Bucketing, index: int) -> int:
     """The highest rank that the occupied bucket with this index can hold."""
-    occupied = buckets.occupied
-    for _ in range(index):
-        occupied &= occupied - 1
-    bucket: int = lowest_bit(occupied)
+    bucket = scratch.order[np.uint64(index)]
     if buckets.shift == _BY_COUNTING:
-        return np.int64(rank_in[bucket])  # type: ignore[return-value]
-    return buckets.lowest + (bucket << buckets.shift) - 1 if bucket else BLANK
+        return signed(scratch.rank_in[bucket])
+    return buckets.start + (signed(bucket) << buckets.shift)

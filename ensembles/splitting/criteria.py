@@ -3,19 +3,31 @@
 import numpy as np
 
 from ensembles.jit import inline
-from ensembles.lanes import Lanes, choose, eight_zeros, four, lane, split_exponent, total
-from ensembles.splitting.sums import POOL, ROWS, TARGET, WEIGHT, Sums, classes_of, totals_of
+from ensembles.lanes import (
+    Lanes,
+    at_least,
+    eight_zeros,
+    four,
+    lane,
+    load_first_three,
+    overwrite,
+    split_exponent,
+    total,
+)
+from ensembles.splitting.sums import POOL, ROWS, TARGET, WEIGHT, Sums, classes_of, totals_of, weight_of
 
 # Gini and squared error are one formula: squared sums over weight. Gini on two classes is squared error
 # on a target of 0 and 1 (halved), so it takes that cheaper path.
 SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2
+
+LIGHTEST_WEIGHT = 1e-100  # beside a mean of 1; a product of lighter ones could round to zero
 
 _LOG_2 = 0.6931471805599453
 
 
 @inline
 def x_log_x(x: Lanes) -> Lanes:
-    """x ln x in every lane, and 0 for 0, by the series for atanh: good to 1e-12, and the same on any machine."""
+    """x ln x in every lane (0 for 0) by the series for atanh: good to 1e-12, and the same everywhere."""
     mantissa, exponent = split_exponent(x)
     z = (mantissa - 1.0) / (mantissa + 1.0)
     z2 = z * z
@@ -26,47 +38,49 @@ def x_log_x(x: Lanes) -> Lanes:
 
 
 @inline
-def _squares_over_weights(left: float, left_weight: float, right: float, right_weight: float) -> float:
-    return (left * right_weight + right * left_weight) / (left_weight * right_weight)
+def score_cuts(
+    sums: Sums, criterion: int, n_blocks: int, origin: int, first_slot: int, n_cuts: int, min_rows: int
+) -> Lanes:
+    """Score up to eight cuts: slots `origin` and `first_slot + i` go left, the rest of the pool right.
+
+    A cut scores -inf if a side has fewer than `min_rows`, or a weight that is lost in rounding.
+    """
+    base, pool = totals_of(sums, origin), totals_of(sums, POOL)
+    rows, weights, targets = load_first_three(sums.totals, 4 * first_slot)
+    left_rows, left_weights = rows + lane(base, ROWS), weights + lane(base, WEIGHT)
+    right_rows, right_weights = lane(pool, ROWS) - left_rows, lane(pool, WEIGHT) - left_weights
+    if criterion == SQUARED_ERROR:
+        left = targets + lane(base, TARGET)
+        right = lane(pool, TARGET) - left
+        terms = left * left * right_weights + right * right * left_weights
+    else:
+        terms = eight_zeros()
+        for cut in range(n_cuts):
+            terms = overwrite(
+                terms, 1 << cut, _class_terms(sums, criterion, n_blocks, origin, first_slot + cut)
+            )
+    if criterion == ENTROPY:
+        scores = terms - x_log_x(left_weights) - x_log_x(right_weights)
+    else:
+        scores = terms / (left_weights * right_weights)
+    allowed = at_least(left_rows, min_rows) & at_least(right_rows, min_rows)
+    allowed &= at_least(left_weights, LIGHTEST_WEIGHT / 2) & at_least(right_weights, LIGHTEST_WEIGHT / 2)
+    return overwrite(scores, ~allowed | -1 << n_cuts, -np.inf)
 
 
 @inline
-def score_cut(
-    sums: Sums, criterion: int, n_blocks: int, origin: int, slot: int, least: tuple[float, float]
-) -> float:
-    """The score when slots `origin` and `slot` go left and the rest of the pool goes right.
-
-    It is -inf if a side has less than `least`, which is (rows, weight).
-    """
-    left = totals_of(sums, origin) + totals_of(sums, slot)
-    right = totals_of(sums, POOL) - left
-    left_weight, right_weight = lane(left, WEIGHT), lane(right, WEIGHT)
-    if criterion == SQUARED_ERROR:
-        left_sum, right_sum = lane(left, TARGET), lane(right, TARGET)
-        score = _squares_over_weights(left_sum * left_sum, left_weight, right_sum * right_sum, right_weight)
-    else:
-        left_terms = right_terms = eight_zeros()
-        for block in range(n_blocks):
-            left_classes = classes_of(sums, origin, block) + classes_of(sums, slot, block)
-            right_classes = classes_of(sums, POOL, block) - left_classes
-            if criterion == GINI:
-                left_terms = left_terms + left_classes * left_classes
-                right_terms = right_terms + right_classes * right_classes
-            else:
-                left_terms = left_terms + x_log_x(left_classes)
-                right_terms = right_terms + x_log_x(right_classes)
+def _class_terms(sums: Sums, criterion: int, n_blocks: int, origin: int, slot: int) -> float:
+    left_weight = weight_of(sums, origin) + weight_of(sums, slot)
+    right_weight = weight_of(sums, POOL) - left_weight
+    terms = eight_zeros()
+    for block in range(n_blocks):
+        left = classes_of(sums, origin, block) + classes_of(sums, slot, block)
+        right = classes_of(sums, POOL, block) - left
         if criterion == GINI:
-            score = total(left_terms * right_weight + right_terms * left_weight) / (
-                left_weight * right_weight
-            )
+            terms = terms + (left * left * right_weight + right * right * left_weight)
         else:
-            score = total(left_terms + right_terms) - total(
-                x_log_x(four(left_weight, right_weight, 0.0, 0.0))
-            )
-    allowed = (min(lane(left, ROWS), lane(right, ROWS)) >= least[0]) & (
-        min(left_weight, right_weight) >= least[1]
-    )
-    return choose(allowed, score, -np.inf)  # type: ignore[no-any-return]
+            terms = terms + (x_log_x(left) + x_log_x(right))
+    return total(terms)
 
 
 @inline

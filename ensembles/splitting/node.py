@@ -33,6 +33,7 @@ class Node(NamedTuple):
     n_labels: int
     n_blocks: int
     is_pure: bool
+    perfect_score: float  # of a cut that leaves both sides pure
 
 
 def allocate_gathered(n_rows: int, n_classes: int) -> Gathered:
@@ -46,15 +47,16 @@ def allocate_gathered(n_rows: int, n_classes: int) -> Gathered:
 
 @inline
 def open_node(examples: Examples, gathered: Gathered, rows: Indices, criterion: int, centre: float) -> Node:
-    """Gather the rows. Targets are taken from `centre`, lest squares of large values swamp their differences."""
+    """Gather the rows. Targets are measured from `centre`, lest large squares swamp their differences."""
     if criterion == SQUARED_ERROR:
-        first, varies = examples.targets[rows[0]], False
-        for position, row in enumerate(rows):
-            weight, target = examples.weights[row], examples.targets[row]
+        first, varies, squares = examples.targets[rows[0]], False, 0.0
+        for position in range(len(rows)):
+            weight, target = examples.weights[rows[position]], examples.targets[rows[position]]
             store(gathered.totals, 4 * position, four(1.0, weight, weight * (target - centre), 0.0))
-            varies |= target != first
-        return Node(rows, criterion, 0, 0, not varies)
-    n_labels = 0
+            squares += weight * (target - centre) * (target - centre)
+            varies |= abs(target - first) > 0
+        return Node(rows, criterion, 0, 0, not varies, squares)
+    n_labels, all_weight, label_weight = 0, 0.0, 0.0
     for position in range(len(rows)):
         row = rows[position]
         weight, known_as = examples.weights[row], np.uint32(examples.targets[row])
@@ -64,16 +66,24 @@ def open_node(examples: Examples, gathered: Gathered, rows: Indices, criterion: 
         label = gathered.label_of[known_as]
         gathered.labels[position] = label
         store(gathered.totals, 4 * position, four(1.0, weight, weight * label, 0.0))
+        all_weight, label_weight = all_weight + weight, label_weight + weight * label
     for label in range(n_labels):
         gathered.label_of[gathered.present[label]] = -1
     if criterion == GINI and n_labels == 2:
-        return Node(rows, SQUARED_ERROR, n_labels, 0, False)
-    return Node(rows, criterion, n_labels, (n_labels + 7) >> 3, n_labels == 1)
+        return Node(rows, SQUARED_ERROR, n_labels, 0, False, label_weight)
+    return Node(
+        rows,
+        criterion,
+        n_labels,
+        (n_labels + 7) >> 3,
+        n_labels == 1,
+        all_weight if criterion == GINI else 0.0,
+    )
 
 
 @inline
-def add_row(sums: Sums, gathered: Gathered, n_blocks: int, position: int, slot: int) -> None:
+def add_row(sums: Sums, gathered: Gathered, has_classes: bool, position: int, slot: int) -> None:
     store(sums.totals, 4 * slot, totals_of(sums, slot) + load4(gathered.totals, 4 * position))
-    if n_blocks:
+    if has_classes:
         place = np.uint64(slot * sums.stride + gathered.labels[np.uint64(position)])
         sums.classes[place] += gathered.totals[np.uint64(4 * position + WEIGHT)]

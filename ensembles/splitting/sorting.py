@@ -13,7 +13,7 @@ _FEW = 48
 
 @inline
 def sort_by_high_half(keys: Offsets, spare: Offsets, n_bits: int) -> None:
-    """Sort stably by the `n_bits` above the low half, which is cargo. `spare` is DIGITS longer than `keys`."""
+    """Sort by the `n_bits` above the low half, which is cargo. `spare` is DIGITS longer than `keys`."""
     if len(keys) <= _FEW:
         for end in range(1, len(keys)):
             key, place = keys[end], end

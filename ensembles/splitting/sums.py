@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Floats
+from ensembles.arrays import Floats, Indices
 from ensembles.jit import inline
 from ensembles.lanes import Lanes, eight_zeros, four, load4, load8, lowest_bit, store
 
@@ -25,7 +25,7 @@ RIGHT_BASE = LEFT_BASE + 1
 BOTH_BASES = LEFT_BASE + 2
 POOL = LEFT_BASE + 3  # the node and both bases: whatever of it is not left is right
 BLANKS_MOVED = LEFT_BASE + 4
-BELOW_WINDOW = LEFT_BASE + 5
+BELOW_WINDOW = LEFT_BASE + 5  # what is left of every cut in the window
 EMPTY = LEFT_BASE + 6
 _N_SLOTS = LEFT_BASE + 7
 
@@ -54,6 +54,12 @@ def totals_of(sums: Sums, slot: int) -> Lanes:
 
 
 @inline
+def weight_of(sums: Sums, slot: int) -> float:
+    weight: float = sums.totals[np.uint64(4 * slot + WEIGHT)]
+    return weight
+
+
+@inline
 def classes_of(sums: Sums, slot: int, block: int) -> Lanes:
     return load8(sums.classes, slot * sums.stride + 8 * block)
 
@@ -68,12 +74,13 @@ def combine(sums: Sums, n_blocks: int, into: int, first: int, sign: float, secon
 
 
 @inline
-def accumulate(sums: Sums, n_blocks: int, occupied: int, into: int) -> int:
-    """Write the running sums of the occupied buckets from slot `into`, clear them, and count them."""
+def accumulate(sums: Sums, n_blocks: int, occupied: int, into: int, order: Indices) -> int:
+    """Write the occupied buckets' running sums from slot `into`; clear, list and count those buckets."""
     running = four(0.0, 0.0, 0.0, 0.0)
     slot, remaining = into, occupied
     while remaining:
         bucket = lowest_bit(remaining)
+        order[np.uint64(slot - into)] = bucket
         running = running + totals_of(sums, bucket)
         store(sums.totals, 4 * slot, running)
         store(sums.totals, 4 * bucket, four(0.0, 0.0, 0.0, 0.0))
