@@ -84,7 +84,7 @@ def test_depth_cuts_the_view():
 def test_a_view_past_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(f"ensembles.model.exports.view.{limit}", 50)
     X, targets = mixed_table()
-    with pytest.raises(ensembles.InputError, match="smaller depth"):
+    with pytest.raises(ensembles.InputError, match="less depth"):
         ensembles.view_member(ensembles.DecisionTree().train(X, targets["regression"]), 0, depth=200)
 
 

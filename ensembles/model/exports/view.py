@@ -110,7 +110,7 @@ def view_member(model: Model, index: int, depth: int = 4) -> MemberView:
     while queue:
         if len(queued) > MAX_NODES or n_levels > MAX_LEVELS:
             raise InputError(
-                f"A view lists at most {MAX_NODES:,} nodes and {MAX_LEVELS:,} levels: choose a smaller depth.",
+                f"A view lists at most {MAX_NODES:,} nodes and {MAX_LEVELS:,} levels. Ask for less depth.",
                 field="depth",
             )
         node, level, ranges = queue.popleft()
