@@ -19,7 +19,7 @@ LEARNERS = [
 
 def expected_failures(estimator):
     params = estimator.learner.model_dump()
-    if not (params.get("bootstrap") or params.get("max_samples")):
+    if not any(params.get(name) for name in ("bootstrap", "max_samples", "pca_sample_share")):
         return {}
     reason = "Each member draws a random sample of rows, and repeating a row changes what is drawn."
     return {"check_sample_weight_equivalence_on_dense_data": reason}
