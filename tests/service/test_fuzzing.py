@@ -20,18 +20,16 @@ PREFIX, BLOCK, ZSTD = struct.Struct("<8sII"), struct.Struct("<QQ"), pa.Codec("zs
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("fuzzed"), job_seconds=5) as server, server.client() as client:
-        dataset = upload(client, PENGUINS)["id"]
-        yield server, client, dataset
+        yield server, client
 
 
 def test_generated_requests_get_no_5xx_and_no_undocumented_reply(request, target, tmp_path):
-    server, client, dataset = target
+    server, client = target
+    dataset = upload(client, PENGUINS)["id"]
     job = train(client, dataset, "species", model="fuzzed", params={"n_estimators": 5})
-    # Real ids let the requests past the first 404. Deletions get generated ones, or nothing would stay.
+    # Real ids let the requests past the first 404. Deletions come last, or nothing would stay.
     (tmp_path / "schemathesis.toml").write_text(f"""
-        [[operations]]
-        exclude-method = "DELETE"
-        [operations.parameters]
+        [parameters]
         "path.ref" = "fuzzed"
         "path.name" = "fuzzed"
         "path.job_id" = "{job["id"]}"
@@ -45,8 +43,9 @@ def test_generated_requests_get_no_5xx_and_no_undocumented_reply(request, target
     options += ["--phases", "examples,coverage,fuzzing" if is_long else "examples,fuzzing"]
     options += ["--max-examples", "60" if is_long else "5"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", *options]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-20_000:] + done.stderr
+    for methods in ("--exclude-method=DELETE", "--include-method=DELETE"):
+        done = subprocess.run([*command, methods], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-20_000:] + done.stderr
     assert not server.events("request failed")
 
 
@@ -69,7 +68,8 @@ def mutate(file, chance):
 
 @pytest.mark.parametrize("algorithm", ensembles.LEARNERS)
 def test_a_mutated_model_file_is_refused_or_served(request, target, algorithm):
-    server, client, dataset = target
+    server, client = target
+    dataset = upload(client, PENGUINS)["id"]
     job = train(client, dataset, "species", algorithm=algorithm, params={"max_depth": 3}, seed=0)
     file = client.get(f"/models/{job['model']}/file").content
     problem(client.post("/models/mutant/versions", content=file[:-1]), 422)
