@@ -5,7 +5,7 @@ import numpy as np
 from ensembles.arrays import Floats, Offsets, Words
 from ensembles.evaluation.answers import Answers, losses
 from ensembles.evaluation.metrics import baseline_losses
-from ensembles.evaluation.report import Importances, Metrics
+from ensembles.evaluation.report import Metrics
 from ensembles.evaluation.tally import row_weights
 from ensembles.schema import TrainingData
 
@@ -29,11 +29,11 @@ def audit_answers(data: TrainingData, answers: Answers, metrics: Metrics) -> lis
     return [warning for warning in warnings if warning]
 
 
-def audit_table(data: TrainingData, answers: Answers, importances: Importances) -> list[str]:
+def audit_table(data: TrainingData, answers: Answers, most_used: list[str]) -> list[str]:
     """The warnings about a training table that makes its own estimate too good."""
     fingerprints = _fingerprint(data)
     _, first_rows, copy_of = np.unique(fingerprints, return_index=True, return_inverse=True)
-    warnings = [_leak(data, first_rows, importances), _duplicates(data, answers, copy_of)]
+    warnings = [_leak(data, first_rows, most_used), _duplicates(data, answers, copy_of)]
     return [warning for warning in warnings if warning]
 
 
@@ -83,7 +83,7 @@ def _still_falling(loss: Floats, metrics: Metrics) -> str | None:
         return None
     half = earlier[-1]
     noise = _standard_error(loss, np.ones(len(loss)))
-    if half.error - last.error <= max(0.05 * last.error, 0.04 * metrics.baseline_error, 2 * noise):
+    if half.error - last.error <= max(0.05 * last.error, 0.02 * metrics.baseline_error, 2 * noise):
         return None
     return (
         f"The error is still falling: from {half.error:.3g} with {half.n_members} members "
@@ -91,16 +91,16 @@ def _still_falling(loss: Floats, metrics: Metrics) -> str | None:
     )
 
 
-def _leak(data: TrainingData, distinct_rows: Offsets, importances: Importances) -> str | None:
+def _leak(data: TrainingData, distinct_rows: Offsets, most_used: list[str]) -> str | None:
     names = data.schema.names
     if len(names) == 1:
         return None
     size = min(len(distinct_rows), LEAK_SAMPLE_ROWS)
     rows = np.random.default_rng(0).choice(distinct_rows, size, replace=False)
-    for suspect in importances.impurity[:LEAK_SUSPECTS]:
-        if _predicts_alone(data, names.index(suspect.feature), rows):
+    for suspect in most_used[:LEAK_SUSPECTS]:
+        if _predicts_alone(data, names.index(suspect), rows):
             return (
-                f"Column {suspect.feature!r} alone predicts the target almost perfectly: a likely leak. "
+                f"Column {suspect!r} alone predicts the target almost perfectly: a likely leak. "
                 "Exclude it unless it is known before the outcome."
             )
     return None

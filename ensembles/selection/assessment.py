@@ -64,13 +64,12 @@ def attach_report(
     model: Model, data: TrainingData, estimate: Estimate, increases: Floats, threads: int | None
 ) -> Model:
     importances = rank_columns(model, increases)
+    most_used = [entry["feature"] for entry in importances["impurity"]]
     metrics = measure(estimate, data)
-    warnings = audit_table(data, estimate.answers, importances) + audit_answers(
-        data, estimate.answers, metrics
-    )
+    warnings = audit_table(data, estimate.answers, most_used) + audit_answers(data, estimate.answers, metrics)
     report = {
         "metrics": metrics.model_copy(update={"warnings": warnings}).model_dump(mode="json"),
-        "importances": importances.model_dump(mode="json"),
+        "importances": importances,
     }
     model = replace(model, report=report)
     if model.classes is not None:

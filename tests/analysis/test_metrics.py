@@ -156,3 +156,19 @@ def test_a_saved_model_can_be_evaluated_again():
     model = evaluated(FOREST, X, y)
     again = ensembles.evaluate(FOREST, ensembles.load(model.to_bytes()), TrainingData.prepare(X, y))
     assert again.report == model.report
+
+
+def test_importances_sum_up_the_members_by_uploaded_column():
+    X, y = mixed_table("regression")
+    model, data = evaluated(FOREST, X, y), TrainingData.prepare(X, y)
+    importances = ensembles.Importances(**model.report["importances"])
+    assert importances.model_dump() == model.report["importances"]
+    increases = ensembles.loss_increases(model, data, FOREST.held_out(data, model.seed), threads=1)
+    first = importances.permutation[0]
+    assert first.feature == "size"
+    assert (first.mean, first.std) == pytest.approx((increases[:, 0].mean(), increases[:, 0].std(ddof=1)))
+    assert first.z_score == pytest.approx(first.mean / (first.std / 20**0.5))
+
+    of_day = model.impurity[:, model.schema.feature_columns == 3].sum(axis=1) / model.impurity.sum(axis=1)
+    shares = {entry.feature: entry.mean for entry in importances.impurity}
+    assert (shares["day"], sum(shares.values())) == pytest.approx((of_day.mean(), 1))
