@@ -31,7 +31,9 @@ def grow_and_evaluate(
     folds, progress = job.spec["folds"], job.stage(*span)
     out_of_bag = folds is None and learner.out_of_bag(plan.n_rows)
     cells = plan.n_rows * plan.n_features * learner.n_members
-    n_shards = min(job.workers, learner.n_members, cells // job.storage.settings.shard_cells)
+    n_shards = min(
+        job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells
+    )
     grown = GROWING_WITH_OUT_OF_BAG if out_of_bag else GROWING_WITH_FOLDS
     increases = None
     if n_shards > 1:

@@ -100,7 +100,7 @@ def _check_search(request: TrainRequest, trials: ensembles.Plan, plan: ColumnPla
 def _check_fits(learner: ensembles.Learner, plan: ColumnPlan, limit: int) -> None:
     """Refuse only on a low estimate: the worker's watch catches the rest."""
     # A regression tree goes on splitting until its leaves are small; a classifier may be done at once.
-    leaves = plan.n_classes or plan.n_rows // (4 * learner.min_samples_leaf)
+    leaves = plan.n_classes or plan.n_rows // (4 * learner.leaf_size(plan.n_rows, plan.task))
     if learner.max_depth is not None:
         leaves = min(leaves, 2 ** min(learner.max_depth, 40))
     if isinstance(learner, ensembles.DecisionJungle) or getattr(learner, "max_samples", None):
