@@ -116,11 +116,10 @@ def _score(client: httpx.Client, model: str, dataset_id: str, n_rows: int) -> No
 def _peer_peak(path: Path) -> tuple[int, bool]:
     command = [sys.executable, "-c", PEER_SCRIPT, str(path)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer:
-        finished = []
+        assert peer.stdout is not None
+        output, finished = peer.stdout, []
         try:
-            peak = peak_memory(
-                peer.pid, lambda: finished.extend(select([peer.stdout], [], [], PEER_SECONDS)[0])
-            )
+            peak = peak_memory(peer.pid, lambda: finished.extend(select([output], [], [], PEER_SECONDS)[0]))
         finally:
             peer.kill()
     return peak, bool(finished)

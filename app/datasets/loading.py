@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from app.datasets.inference import Hints, type_column
 from app.datasets.plan import ColumnPlan
+from app.datasets.readers import release_memory
 from app.datasets.service import get_dataset
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
@@ -54,7 +55,7 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
             groups=beside(plan.group_column),
             target_name=plan.target,
         )
-    pa.default_memory_pool().release_unused()
+    release_memory()
     return data
 
 

@@ -4,14 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import cast
 
-import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
 from app.datasets.inference import DatasetType, Hints, type_table
 from app.datasets.names import Names
 from app.datasets.profile import preview, profile_column
-from app.datasets.readers import Cells, Limits, Source, read_cells
+from app.datasets.readers import Cells, Limits, Source, read_cells, release_memory
 from app.datasets.schemas import DatasetSummary, UploadOptions
 from app.datasets.stored import write_table
 from app.datasets.tables import Dataset
@@ -33,7 +32,7 @@ def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> 
         try:
             dataset = convert(source, options, folder / "table", storage.settings)
         finally:
-            pa.default_memory_pool().release_unused()
+            release_memory()
         with storage.blobs.storing(folder / "table") as blob, storage.database.write() as session:
             dataset.blob_id, dataset.size_bytes = blob.id, blob.size
             session.add(dataset)

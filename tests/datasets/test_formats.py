@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import zipfile
+from functools import partial
 
 import openpyxl
 import pandas as pd
@@ -108,6 +109,16 @@ def test_the_limit_on_bytes_holds_after_unpacking(read, content):
     assert len(content) < 10**5
     with pytest.raises(TooLarge, match="once unpacked"):
         read(content, {"max_upload_bytes": 10**6})
+
+
+@pytest.mark.parametrize("codec", ["zstd", "lz4"])
+def test_a_compressed_arrow_file_is_measured_before_it_is_unpacked(read, codec):
+    new = partial(pa.ipc.new_stream, options=pa.ipc.IpcWriteOptions(compression=codec))
+    content = arrow(pa.table({"x": ["a" * 10**7]}), new)
+    # Cut short, it could not be unpacked.
+    with pytest.raises(TooLarge, match="once unpacked"):
+        read(content[:-50], {"max_upload_bytes": 10**6})
+    assert read(arrow(TABLE, new)).values == VALUES
 
 
 def test_json_depth_counts_brackets_outside_strings(read):

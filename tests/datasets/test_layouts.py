@@ -65,6 +65,7 @@ SAVED = {
     "group names": ("Place,Facts,,Result\n" + CLEAN, 1),
     "codes above": ("X1,X2,X3,Y\n" + CLEAN, 1),
     "units": (with_line(2, ",EUR,count,"), 1),
+    "dashes for units": (with_line(2, ",-,-,"), 1),
     "empty line": (with_line(4, ""), 1),
     "line of spaces": (with_line(4, "  "), 1),
     "line of separators": (with_line(4, ",,,"), 1),

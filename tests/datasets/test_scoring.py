@@ -44,9 +44,7 @@ def test_many_chunks_keep_their_order_and_count_rows_as_one(client, model):
     assert result.id.tolist() == frame.id.tolist()
     assert result.prediction.tolist() == direct["predictions"]
     assert "(3 rows: 'new')" in reply.json()["warnings"][0]
-    as_csv = pd.read_csv(
-        io.BytesIO(client.get(f"/jobs/{reply.json()['id']}/scores").content)
-    )
+    as_csv = pd.read_csv(io.BytesIO(client.get(f"/jobs/{reply.json()['id']}/scores").content))
     assert as_csv.to_numpy().tolist() == result.to_numpy().tolist()
 
 

@@ -11,7 +11,7 @@ from ensembles.schema import Parsed, Spelling, parse_dates, to_timestamps
 
 _Order = Literal["dmy", "mdy", "ymd", "time"]
 _ORDERS: tuple[_Order, ...] = ("dmy", "mdy", "ymd", "time")
-_THREE_NUMBERS = r"^\s*(?:[A-Za-z]+,? )?(?P<day>\d\d?[-/. ] ?\d\d?[-/. ] ?\d+)"
+THREE_NUMBERS = r"^\s*(?:[A-Za-z]+,? )?(?P<day>\d\d?[-/. ] ?\d\d?[-/. ] ?\d+)"
 
 
 def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
@@ -20,7 +20,7 @@ def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     tries = (parse_dates(probe, Spelling(hints.missing, date_order=order)) for order in _ORDERS)
     if not hints.type and not any(3 * n_read(tried) >= max(1, int(tried.bad.sum())) for tried in tries):
         return []
-    days = pc.unique(pc.struct_field(pc.extract_regex(texts.values, _THREE_NUMBERS), "day")).drop_null()
+    days = pc.unique(pc.struct_field(pc.extract_regex(texts.values, THREE_NUMBERS), "day")).drop_null()
     orders: list[_Order] = _fitting_orders(days, hints) if len(days) else []
     if not orders and hints.type and texts.matching(r"^\s*\d{8}\s*$").any():
         orders = ["ymd"]

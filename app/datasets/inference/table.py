@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from app.datasets.inference.categories import choose_markers, read_levels
 from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, sample
-from app.datasets.inference.dates import read_dates
+from app.datasets.inference.dates import THREE_NUMBERS, read_dates
 from app.datasets.inference.numbers import (
     EXACT_INTEGERS,
     are_varied_numbers,
@@ -18,7 +18,7 @@ from app.datasets.inference.numbers import (
     number_array,
     read_numbers,
 )
-from app.datasets.readers import Cells
+from app.datasets.readers import Cells, release_memory
 from ensembles.errors import InputError
 from ensembles.parallel import map_in_order
 from ensembles.schema import (
@@ -33,6 +33,7 @@ from ensembles.schema import (
     to_floats,
 )
 
+_ROWS_WORTH_RELEASING = 200_000
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -42,7 +43,10 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> list[Typed
     cells.table = cells.table.select([])
 
     def read(position: int) -> TypedColumn:
-        return type_column(pending.pop(position), hints[position], cells.declares_types)
+        column = type_column(pending.pop(position), hints[position], cells.declares_types)
+        if len(column.values) > _ROWS_WORTH_RELEASING:
+            release_memory()
+        return column
 
     columns = list(map_in_order(read, range(len(hints)), threads))
     _settle_decimal_marks(columns, hints, cells)
@@ -134,7 +138,8 @@ def _from_text(cells: Column, hints: Hints) -> TypedColumn:
 
 
 def _has_digits(cells: Column) -> bool:
-    return bool(pc.any(pc.match_substring_regex(sample(cells), "[0-9]")).as_py())
+    """Whether any cell starts with digits, or has them after a word, as Feb 1 does."""
+    return bool(pc.any(pc.match_substring_regex(sample(cells), "^[^A-Za-z]*[0-9]|[-./ ][0-9]")).as_py())
 
 
 def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:
@@ -199,11 +204,13 @@ def _settle_date_orders(columns: list[TypedColumn], hints: Sequence[Hints], cell
                 columns[at] = column = other
         column.ambiguous = orders != {column.spelling.date_order}
         if column.ambiguous:
-            row = int(np.argmax(column.values.is_valid().to_numpy(zero_copy_only=False)))
+            rows = texts.rows(texts.matching(THREE_NUMBERS))
+            row = int(rows[np.argmin(np.isin(rows, column.bad_rows))])
+            day = np.datetime64(column.values[row].value, "us").astype("datetime64[D]")
             column.warnings.append(
                 f"Column {quoted(hints[at].name)} does not show the order of day and month: "
                 f"{texts.example(row, hints[at])} is read {_ORDER_NAMES[str(column.spelling.date_order)]}, "
-                f"as {column.values[row].as_py():%Y-%m-%d}. Set the `date_order` option to dmy or mdy."
+                f"as {day}. Set the `date_order` option to dmy or mdy."
             )
 
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.datasets.readers.cells import Cells, typed_cells
 from app.datasets.readers.limits import Limits
-from app.datasets.readers.sources import Source, first_bytes, open_source
+from app.datasets.readers.sources import Source, first_bytes, open_source, view
 from ensembles.errors import InputError
 from ensembles.schema import is_text
+
+_ZSTANDARD_FRAME, _LZ4_FRAME = 0xFD2FB528, 0x184D2204
 
 
 def read_parquet(source: Source, limits: Limits) -> Cells:
@@ -35,6 +38,7 @@ def read_parquet(source: Source, limits: Limits) -> Cells:
 
 
 def read_arrow(source: Source, limits: Limits) -> Cells:
+    limits.check_bytes(_packed_size(source))
     with _refusing_damage("Arrow"), open_source(source) as file:
         batches: Iterable[pa.RecordBatch]
         if first_bytes(source, 6) == b"ARROW1":
@@ -50,6 +54,19 @@ def read_arrow(source: Source, limits: Limits) -> Cells:
             limits.check_bytes(size)
             kept.append(batch)
         return _cells(pa.Table.from_batches(kept, reader.schema), "arrow")
+
+
+def _packed_size(source: Source) -> int:
+    """What an Arrow file's compressed buffers unpack to. Arrow tells only by unpacking them.
+
+    Each is its size in 8 bytes and then a Zstandard or LZ4 frame, aligned to 8 bytes. No frame shrinks
+    data 40,000 times, so a larger size belongs to bytes that look like a frame by chance.
+    """
+    data = view(source)
+    words = np.frombuffer(data, "<u4", len(data) // 8 * 2)
+    starts = words[2::2]
+    sizes = words.view("<i8")[:-1][(starts == _ZSTANDARD_FRAME) | (starts == _LZ4_FRAME)]
+    return int(sizes[(sizes > 0) & (sizes < 40_000 * len(data))].sum(dtype=np.float64))
 
 
 def _size(batch: pa.RecordBatch) -> int:

@@ -5,6 +5,7 @@ import csv
 import io
 from collections.abc import Sequence
 from functools import partial
+from mmap import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,9 @@ from app.datasets.readers.dialect import (
 from app.datasets.readers.grid import Grid, Stray, malformed_error, tidy
 from app.datasets.readers.header import HEAD_ROWS, Layout, Row, find_layout
 from app.datasets.readers.limits import Limits
+from app.datasets.readers.memory import TEXT_POOL
 from app.datasets.readers.options import ReadOptions
-from app.datasets.readers.sources import Source, content, open_source
+from app.datasets.readers.sources import Source, content, open_source, view
 from ensembles.arrays import Flags, Offsets
 from ensembles.errors import InputError
 
@@ -47,8 +49,8 @@ class _Body(NamedTuple):
 
 def read_delimited(source: Source, limits: Limits, options: ReadOptions, expected: Sequence[str]) -> Cells:
     """`source` is UTF-8."""
-    data = content(source)
-    start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+    data = view(source)
+    start = len(codecs.BOM_UTF8) * (data[:3] == codecs.BOM_UTF8)
     n_head = HEAD_ROWS + (options.header_row or 0)
     lines = first_lines(data, start, n_head)
     _check_is_text(lines)
@@ -68,8 +70,9 @@ def read_delimited(source: Source, limits: Limits, options: ReadOptions, expecte
     header = _fit_header(head, layout)
     offset = head.offsets[layout.first_data]
     # Empty lines and line ends within quotes are no rows, so the exact count comes after parsing.
-    limits.check_shape(_count_lines(data, offset) // 2, len(header))
-    body = _Body(source, offset, head.lines[layout.first_data], len(header), dialect, b'"' in data)
+    returns, newlines, quotes = _count(data, offset, b'\r\n"')
+    limits.check_shape(max(returns, newlines) // 2, len(header))
+    body = _Body(source, offset, head.lines[layout.first_data], len(header), dialect, quotes > 0)
     del data
     table, row_lines, strays = _parse(body)
     grid = Grid(head.rows, head.lines, layout, header, table, row_lines, strays)
@@ -123,11 +126,13 @@ def _fit_header(head: Head, layout: Layout) -> Row:
     return header
 
 
-def _count_lines(data: bytes, offset: int) -> int:
+def _count(data: bytes | mmap, offset: int, wanted: bytes) -> list[int]:
+    """How often each byte occurs. Unlike `bytes.count`, this lets other threads run."""
     values = np.frombuffer(data, np.uint8)[offset:]
-    blocks = [values[start : start + 2**20] for start in range(0, len(values), 2**20)]
-    ends = [end for end in b"\r\n" if end in data]
-    return max((sum(int(np.count_nonzero(block == end)) for block in blocks) for end in ends), default=0)
+    counts = np.zeros(len(wanted), np.int64)
+    for start in range(0, len(values), 2**20):
+        counts += [np.count_nonzero(values[start : start + 2**20] == byte) for byte in wanted]
+    return list(map(int, counts))
 
 
 def _parse(body: _Body) -> tuple[pa.Table, Offsets, list[Stray]]:
@@ -192,6 +197,7 @@ def _read(body: _Body, invalid: list[arrow_csv.InvalidRow] | None) -> pa.Table:
             arrow_csv.ConvertOptions(
                 column_types=schema, check_utf8=False, null_values=[""], strings_can_be_null=True
             ),
+            memory_pool=TEXT_POOL,
         )
 
 

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice
+from mmap import mmap
 from typing import TYPE_CHECKING
 
 from app.datasets.readers.header import Row, is_value
@@ -65,7 +66,7 @@ class Head:
     offsets: list[int]
 
 
-def first_lines(data: bytes, start: int, count: int) -> list[str]:
+def first_lines(data: bytes | mmap, start: int, count: int) -> list[str]:
     lines = []
     for match in islice(_LINE.finditer(data, start), count):
         lines.append(match[0].decode(errors="replace"))

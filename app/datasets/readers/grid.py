@@ -144,7 +144,9 @@ def _rows_where(body: pa.Table, columns: range, wanted: Callable[[int], str]) ->
         if not len(rows):
             break
         column = body.column(at) if len(rows) == body.num_rows else body.column(at).take(rows)
-        rows = rows[pc.equal(_text(column), wanted(at)).to_numpy()]
+        # Chunk by chunk, since trimming copies.
+        found = [pc.equal(_text(chunk), wanted(at)) for chunk in column.chunks]
+        rows = rows[pa.chunked_array(found, pa.bool_()).to_numpy()]
     return rows
 
 
@@ -168,6 +170,7 @@ def _note_test(solid_lines: Offsets, repeat_lines: Offsets) -> Callable[[int, st
     return is_note
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _is_total(body: pa.Table, row: int, needs_label: bool) -> bool:
     """A label is not enough, since Total may be a level: some column must add up to this row."""
     texts = _row_text(body, row)

@@ -134,7 +134,8 @@ class _Head:
             above = [self.rows[at - 1][column] for column in (*self.value_columns, *self.text_columns)]
             # One word among the numbers could be a mistyped cell, so it needs a second sign.
             sure = words > 1 or len(set(above) - {""}) < self.used - 1 or (self.used > 2 and not any(texts))
-            if values or not words or not sure or self._recurring(at):
+            no_units = set(self.rows[at]) - {""} == {"-"}
+            if not no_units and (values or not words or not sure or self._recurring(at)):
                 break
             labels.append(at)
         return labels

@@ -1,6 +1,7 @@
 """A file's content, held in memory or on disk, and its text."""
 
 import gzip
+import mmap
 import zlib
 from pathlib import Path
 
@@ -19,6 +20,14 @@ def open_source(source: Source) -> pa.NativeFile:
 
 def content(source: Source) -> bytes:
     return source.read_bytes() if isinstance(source, Path) else source
+
+
+def view(source: Source) -> bytes | mmap.mmap:
+    """The content with no copy made."""
+    if isinstance(source, bytes) or not source.stat().st_size:
+        return content(source)
+    with source.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def first_bytes(source: Source, count: int) -> bytes:
