@@ -8,17 +8,19 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so Numba's reference counting (`_nrt`) is off: it would otherwise touch every
 # array of a NamedTuple at every call. There is no fastmath, so each machine computes the same bits.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
 
 
 def _cache_folder() -> Path:
     """Numba's own cache misses changed flags and edits to callees in other files, so hash those."""
-    digest = hashlib.sha256(f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')} {__file__}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS} {__file__}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
         if b"@kernel" in source or b"@inline" in source or b"@intrinsic" in source:
@@ -46,7 +48,23 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(**flags)(function))
 
 
-def compiled_for(function: Function, *arguments: Any) -> Function:
-    """A kernel's code for arguments of exactly these types. Calling it skips the 2 µs of checking them."""
+def fixed_types(function: Function) -> Function:
+    """For a kernel whose arguments the engine itself makes, always of the types of its first call.
+
+    Numba takes microseconds to check NamedTuples of arrays: as long as one row's prediction, or a small tree.
+    So later calls skip the check, except when bounds checks are on.
+    """
     dispatcher: Any = function
-    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, arguments))))
+    entry: Callable[..., Any] | None = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            with global_compiler_lock:
+                if entry is None:
+                    compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+                    dispatcher.disable_compile()
+                    entry = dispatcher if _CHECKS_BOUNDS else compiled
+        return entry(*arguments)
+
+    return cast(Function, call)

@@ -7,7 +7,7 @@ import numpy as np
 from ensembles.arrays import Indices, Ints, Offsets
 from ensembles.growing.merging import MARGIN, Wiring, pour
 from ensembles.growing.sketch import Sketch, record_split
-from ensembles.jit import inline, kernel
+from ensembles.jit import fixed_types, inline, kernel
 from ensembles.lanes import eight_zeros, four, largest, store
 from ensembles.randomness import Stream
 from ensembles.splitting.criteria import score_cuts, score_unsplit
@@ -31,6 +31,7 @@ class Level(NamedTuple):
     centre: float  # of the targets, shared by all nodes so that their sums can be added
 
 
+@fixed_types
 @kernel
 def split_parents(
     searcher: Searcher,

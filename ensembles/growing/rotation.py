@@ -198,5 +198,21 @@ def _rank_outputs(
         project(rotation, output, inputs.levels, inputs.columns, 0, values)
         column = start_column(table, first_column + output, _HIGHEST_RANK)
         for row, value in enumerate(values):
-            squashed = np.copysign(1.0 - 4.0 / (4.0 + abs(value)), value)
-            write_rank(column, row, int((squashed + 1.0) * (_HIGHEST_RANK // 2 - 1)) + 1)
+            write_rank(column, row, _step_of(value))
+
+
+@inline
+def _step_of(value: float) -> int:
+    squashed = np.copysign(1.0 - 4.0 / (4.0 + abs(value)), value)
+    return int((squashed + 1.0) * (_HIGHEST_RANK // 2 - 1)) + 1
+
+
+@inline
+def between_steps(below: float, threshold: float, above: float) -> float:
+    """A threshold that parts the two values' whole steps, since other rows may share a step with either."""
+    lower, upper = _step_of(below), _step_of(above)
+    if lower == upper or lower < _step_of(threshold) < upper:
+        return threshold
+    while below < (middle := below / 2 + above / 2) < above:
+        below, above = (middle, above) if _step_of(middle) == lower else (below, middle)
+    return below

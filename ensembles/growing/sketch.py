@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Flags, Floats, Indices, Ints
-from ensembles.jit import inline, kernel
+from ensembles.growing.rotation import between_steps
+from ensembles.jit import fixed_types, inline, kernel
 from ensembles.model.matrix import FlatMatrix, cell
 from ensembles.model.member import NO_INTS, Leaves, Member, Projection, Splits
 from ensembles.model.projection import term_value
@@ -59,15 +60,15 @@ def finish(
     examples: Examples,
     projection: Projection,
     n_classes: int,
-) -> tuple[Member, Floats]:
-    """The member, and its decrease in impurity by feature of the matrix."""
+    impurity: Floats,
+) -> Member:
+    """The member. Its decrease in impurity is added to `impurity`, by feature of the matrix."""
     splits = Splits(
         sketch.feature[:n_splits].copy(),
         np.empty(n_splits),
         sketch.blank_right[:n_splits].copy(),
         sketch.children[:n_splits].copy(),
     )
-    impurity = np.zeros(source.matrix.n_features)
     _place_thresholds(sketch, source, projection, splits.threshold, impurity)
     if n_classes <= 2:
         leaves = Leaves(np.empty(n_leaves), np.empty(n_leaves), NO_INTS, NO_INTS)
@@ -79,7 +80,7 @@ def finish(
         )
         used = _count_leaves(sketch, source.y, examples.weights, np.zeros(n_classes), leaves)
         leaves = Leaves(leaves.weight, leaves.value[:used].copy(), leaves.start, leaves.label[:used].copy())
-    return Member(splits, leaves, projection), impurity
+    return Member(splits, leaves, projection)
 
 
 @inline
@@ -94,6 +95,7 @@ def _value(source: Source, projection: Projection, feature: int, row: int) -> fl
     return value
 
 
+@fixed_types
 @kernel
 def _place_thresholds(
     sketch: Sketch, source: Source, projection: Projection, thresholds: Floats, impurity: Floats
@@ -109,11 +111,13 @@ def _place_thresholds(
         if output < 0:
             impurity[feature] += sketch.gain[split]
         else:
+            thresholds[split] = between_steps(below, thresholds[split], above)
             first, last = projection.start[output], projection.start[output + 1]
             for term in range(first, last):
                 impurity[projection.feature[term]] += sketch.gain[split] / (last - first)
 
 
+@fixed_types
 @kernel
 def _average_leaves(sketch: Sketch, y: Floats, weights: Floats, leaves: Leaves) -> None:
     start = 0
@@ -127,6 +131,7 @@ def _average_leaves(sketch: Sketch, y: Floats, weights: Floats, leaves: Leaves) 
         start = sketch.leaf_end[leaf]
 
 
+@fixed_types
 @kernel
 def _count_leaves(sketch: Sketch, y: Floats, weights: Floats, class_weight: Floats, leaves: Leaves) -> int:
     start = n_entries = 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensembles.arrays import Indices, Offsets
 from ensembles.growing.sketch import Sketch, allocate_sketch, record_split
-from ensembles.jit import kernel
+from ensembles.jit import fixed_types, kernel
 from ensembles.randomness import Stream
 from ensembles.splitting.criteria import score_unsplit
 from ensembles.splitting.node import Examples, open_node
@@ -29,6 +29,7 @@ class TreeGrower:
         )
 
 
+@fixed_types
 @kernel
 def _grow_tree(
     searcher: Searcher,

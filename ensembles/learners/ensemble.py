@@ -1,5 +1,6 @@
 """The one ensemble loop: for each member draw a bag, derive its features, grow it, and finish it."""
 
+import math
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -27,6 +28,8 @@ Grower = TreeGrower | DagGrower
 
 # Threads take members in batches of about this many rows, so that handing them over costs little.
 _ROWS_A_BATCH = 8_000
+# A member with fewer cells to search than this is grown sooner than threads can pass the GIL between them.
+_CELLS_FOR_THREADS = 4_000
 
 
 class Recipe(NamedTuple):
@@ -58,18 +61,24 @@ class _Workbench:
         self._examples = Examples(targets, np.empty(data.n_rows))
         self._bag = np.empty(data.n_rows + 1, np.uint32)
 
-    def grow(self, index: int) -> tuple[Member, Floats]:
+    def grow(self, index: int, impurity: Floats) -> Member:
         bagging, examples = self._recipe.bagging, self._examples
         stream = open_stream(bagging.seed, index, Purpose.GROWTH)
-        bag = self._bag[
-            : fill_bag(bagging.counts(index), self._recipe.row_weights, self._bag, examples.weights)
-        ]
+        n_rows = fill_bag(bagging.counts(index), self._recipe.row_weights, self._bag, examples.weights)
+        bag = self._bag[:n_rows]
         projection = self._maker.derive(self._table, examples, bag, stream)
         n_splits, n_leaves = self._grower.grow(examples, bag, self._maker.features.copy(), stream)
-        member, impurity = finish(
-            self._grower.sketch, n_splits, n_leaves, self._source, examples, projection, self._n_classes
+        member = finish(
+            self._grower.sketch,
+            n_splits,
+            n_leaves,
+            self._source,
+            examples,
+            projection,
+            self._n_classes,
+            impurity,
         )
-        return drop_unused_outputs(member, self._source.levels), impurity
+        return drop_unused_outputs(member, self._source.levels)
 
 
 def grow_members(
@@ -77,7 +86,8 @@ def grow_members(
 ) -> tuple[tuple[Member, ...], Floats]:
     """The members with these indices, and their decreases in impurity as (members, features)."""
     work = batches(members, min(_ROWS_A_BATCH // data.n_rows, -(-len(members) // threads)))
-    makers = [recipe.make_features() for _ in range(min(threads, len(work)))]
+    is_light = data.n_rows * math.isqrt(data.matrix.shape[1]) < _CELLS_FOR_THREADS
+    makers = [recipe.make_features() for _ in range(1 if is_light else min(threads, len(work)))]
     levels, n_derived = data.schema.feature_levels, makers[0].n_derived
     table = rank_matrix(data.matrix, levels, spare_columns=n_derived * len(makers), threads=threads)
     source = Source(flatten(data.matrix), levels, np.array(data.y))
@@ -88,15 +98,17 @@ def grow_members(
         own_table = with_spare_columns(table, len(levels), thread * n_derived, n_derived)
         idle.put(_Workbench(recipe, data, source, targets, own_table, maker))
 
-    def grow_batch(indices: range) -> list[tuple[Member, Floats]]:
+    impurity = np.zeros((len(members), len(levels)))
+
+    def grow_batch(indices: range) -> list[Member]:
         workbench = idle.get()
         try:
-            return [workbench.grow(index) for index in indices]
+            return [workbench.grow(index, impurity[members.index(index)]) for index in indices]
         finally:
             idle.put(workbench)
 
-    grown: list[tuple[Member, Floats]] = []
+    grown: list[Member] = []
     for batch in map_in_order(grow_batch, work, len(makers)):
         grown += batch
         progress(len(grown) / len(members))
-    return tuple(member for member, _ in grown), np.array([impurity for _, impurity in grown])
+    return tuple(grown), impurity

@@ -13,7 +13,7 @@ from ensembles.learners.learner import Learner
 from ensembles.learners.random_forest import RandomForest
 from ensembles.schema import TrainingData
 
-DEFAULT_GROUP_SIZE = 3
+DEFAULT_GROUP_SIZE = 4  # the paper has 3, which measured a quarter of a point worse
 MAX_GROUP_SIZE = 128
 
 
@@ -27,7 +27,7 @@ class RotationForest(RandomForest):
     bootstrap: parameters.Bootstrap = False
     max_samples: parameters.MaxSamples = 0.8
     group_size: StrictInt | None = Field(
-        default=None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 3 unless n_groups is given."
+        default=None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 4 unless n_groups is given."
     )
     n_groups: parameters.Count | None = Field(
         default=None, description="The number of groups, in place of group_size."
@@ -52,10 +52,10 @@ class RotationForest(RandomForest):
         levels, n_classes = data.schema.feature_levels, data.target.n_classes
         inputs, is_plain = choose_inputs(data.matrix, levels)
         n_inputs = inputs.terms.n_outputs
-        n_groups = self.n_groups or -(-n_inputs // (self.group_size or DEFAULT_GROUP_SIZE))
+        n_groups = self.n_groups or max(int(n_inputs / (self.group_size or DEFAULT_GROUP_SIZE) + 0.5), 1)
         if n_groups >= n_inputs:
             return super()._features(data)  # groups of one have nothing to rotate
-        if n_inputs > n_groups * MAX_GROUP_SIZE:
+        if self.n_groups and n_inputs > n_groups * MAX_GROUP_SIZE:
             message = (
                 f"n_groups is {n_groups}, so a group would hold over {MAX_GROUP_SIZE} of {n_inputs} inputs."
             )

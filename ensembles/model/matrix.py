@@ -20,7 +20,7 @@ class FlatMatrix(NamedTuple):
 def flatten(matrix: Floats) -> FlatMatrix:
     n_rows, n_features = matrix.shape
     by_column = matrix.strides[0] < matrix.strides[1]
-    values = (matrix.T if by_column else matrix).ravel()
+    values = (matrix.T if by_column else matrix).astype(np.float64, copy=False).ravel()
     values.flags.writeable = False
     return (
         FlatMatrix(values, 1, n_rows, n_features)

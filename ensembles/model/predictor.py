@@ -1,11 +1,11 @@
 """The one predictor. Members are added in index order, so a row's answer never depends on its batch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ensembles.arrays import Flags, Floats, Indices, Ints
-from ensembles.jit import compiled_for, inline, kernel
+from ensembles.jit import fixed_types, inline, kernel
 from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.member import Member
@@ -42,7 +42,6 @@ class Predictor:
             block_height(self.routes),
             bool(len(self.routes.projection.feature)),
         )
-        self._kernel: Callable[..., None] | None = None
 
     def mean(self, matrix: Floats, threads: int | None) -> Floats:
         sums = np.zeros((len(matrix), self._n_outputs))
@@ -79,7 +78,7 @@ class Predictor:
         width = _BLOCK_ROWS if self._has_projections else min(len(rows), _BLOCK_ROWS)
         blocks = np.empty((-(-len(rows) // _BLOCK_ROWS), self._height, width))
         walkers = np.empty((WALKER_ROWS + 1, _BLOCK_ROWS + 8), np.uint32)
-        arguments = (
+        _add_outputs(
             self.routes,
             matrix,
             rows.start,
@@ -92,8 +91,6 @@ class Predictor:
             sums,
             divisor,
         )
-        self._kernel = self._kernel or compiled_for(_add_outputs, *arguments)
-        self._kernel(*arguments)
 
 
 @inline
@@ -102,6 +99,7 @@ def project_output(routes: Routes, member: int, output: int, block: Floats, star
     project(routes.projection, output, routes.levels, block, start, into)
 
 
+@fixed_types
 @kernel
 def _add_outputs(
     routes: Routes,

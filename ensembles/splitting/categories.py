@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
-from ensembles.jit import inline, kernel
+from ensembles.jit import fixed_types, inline, kernel
 from ensembles.model.member import Projection
 from ensembles.randomness import Stream, normal
 from ensembles.splitting.node import Examples
@@ -60,6 +60,7 @@ class LevelOrderer:
         return orders
 
 
+@fixed_types
 @kernel
 def _order_levels(
     table: RankTable,

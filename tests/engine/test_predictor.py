@@ -36,7 +36,7 @@ def test_outputs_equal_a_plain_walk_in_any_batch(learner, n_classes):
 def test_leaves_hold_the_rows_that_reach_them(learner):
     data, _ = naive.messy_table(3, 400, 0)
     model = learner.grow(data, seed=0)
-    for index, member in enumerate(model.members[:3]):
+    for index, member in enumerate(model.members[:8]):
         bag = np.setdiff1d(np.arange(data.n_rows), learner.held_out(data, 0)(index))
         rows_of = naive.rows_by_node(model, member, data.matrix[bag])
         assert len(rows_of) == member.n_nodes

@@ -26,7 +26,7 @@ def correlated():
 
 
 @pytest.mark.parametrize(
-    ("params", "sizes"), [({}, [2, 3, 3]), ({"group_size": 4}, [4, 4]), ({"n_groups": 1}, [8])]
+    ("params", "sizes"), [({"group_size": 3}, [2, 3, 3]), ({}, [4, 4]), ({"n_groups": 1}, [8])]
 )
 def test_rotations_are_orthogonal_sparse_and_differ_between_trees(correlated, params, sizes):
     matrices = list(rotations(*correlated, **params))
@@ -93,7 +93,7 @@ def test_a_wide_table_keeps_only_the_components_that_are_tested():
         rng.normal(size=(60, 6000)), np.arange(60) % 2, seed=0
     )
     assert all(
-        0 < len(member.projection.feature) <= 3 * len(member.splits.feature) for member in model.members
+        0 < len(member.projection.feature) <= 4 * len(member.splits.feature) for member in model.members
     )
 
 
