@@ -213,6 +213,7 @@ def between_steps(below: float, threshold: float, above: float) -> float:
     lower, upper = _step_of(below), _step_of(above)
     if lower == upper or lower < _step_of(threshold) < upper:
         return threshold
-    while below < (middle := below / 2 + above / 2) < above:
+    while below < below / 2 + above / 2 < above:
+        middle = below / 2 + above / 2
         below, above = (middle, above) if _step_of(middle) == lower else (below, middle)
     return below
