@@ -51,6 +51,7 @@ class Blobs:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._budget = settings.disk_cache_bytes
+        self._added_since_trim = 0
         self._cache = settings.data_dir.resolve() / "cache"
         self._scratch = settings.data_dir.resolve() / "scratch"
         for folder in (self._cache, self._scratch):
@@ -136,6 +137,7 @@ class Blobs:
             deleted = cached - set(session.scalars(sa.select(Blob.id)))
         for blob_id in (*abandoned, *deleted):
             self.delete(blob_id)
+        self._trim_cache()
         for folder, status in _listing(self._scratch):
             if status.st_mtime < cutoff.timestamp():
                 shutil.rmtree(folder, ignore_errors=True)
@@ -159,8 +161,14 @@ class Blobs:
     def _add_to_cache(self, file: Path, blob_id: str) -> None:
         with file.open("rb+") as written:
             os.fsync(written)  # or a power cut could leave a cut-short copy under the blob's name
+        self._added_since_trim += file.stat().st_size
         shutil.move(file, self._cache / blob_id)
-        total = 0
+        # Trimming lists the whole cache, which would slow every small upload.
+        if self._added_since_trim > self._budget / 100:
+            self._trim_cache()
+
+    def _trim_cache(self) -> None:
+        total = self._added_since_trim = 0
         for path, status in sorted(_listing(self._cache), key=lambda entry: -entry[1].st_mtime):
             total += status.st_size
             if total > self._budget and status.st_mtime < time.time() - IN_USE_SECONDS:

@@ -6,20 +6,41 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers import PENGUINS, Server, train, upload
+
 ROOT = Path(__file__).parents[2]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "\ncurl " in page.read_text()
+]
 # A wrapper that makes any refusal stop the script.
 STRICT_CURL = 'set -eo pipefail\ncurl() { command curl --fail-with-body --noproxy "*" "$@"; }\n'
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_curl_lines(page, server, tmp_path):
-    blocks = re.findall(r"```(?:sh|bash)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Not the shared one, since the pages choose their own model names. Some take `penguins` as given."""
+    with Server(tmp_path_factory.mktemp("manual")) as running, running.client() as client:
+        train(client, upload(client, PENGUINS)["id"], "species", model="penguins")
+        yield running
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with server.client() as connected:
+        yield connected
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_curl_lines(page, server, client, tmp_path):
+    blocks = re.findall(r"```(?:sh|bash)\n(.*?)```", page.read_text(), re.DOTALL)
     script = "".join(block for block in blocks if "curl " in block)
     script = re.sub(r"(http://)?(localhost|127\.0\.0\.1):8000", server.url, script)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     done = subprocess.run(["bash", "-c", STRICT_CURL + script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert '"predictions":["Gentoo"]' in done.stdout
+    assert {job["status"] for job in client.get("/jobs").json()["items"]} == {"succeeded"}
+    if page.name == "README.md":
+        assert '"predictions":["Gentoo"]' in done.stdout
 
 
 def test_the_docs_page_loads_nothing_from_elsewhere(client):
@@ -48,5 +69,6 @@ def test_the_documented_examples_go_from_upload_to_prediction(client):
         return reply.json()
 
     post_example("/datasets")
-    assert post_example("/jobs", wait=60)["status"] == "succeeded"
-    assert post_example("/models/{ref}/predict")["predictions"]
+    job = post_example("/jobs", wait=60)
+    client.put("/models/penguins/aliases/default", json={"version": int(job["model"].partition(":")[2])})
+    assert post_example("/models/{ref}/predict")["model"] == job["model"]
