@@ -170,6 +170,12 @@ def test_one_accent_at_the_end_of_a_large_file_decides_its_encoding(read):
     assert reading.columns["y"]["top"][1]["value"] == "café"
 
 
+def test_one_rare_sign_does_not_turn_utf_8_into_windows_1252(read):
+    reading = read("x,y\n" + "".join(f"{row},north\n" for row in range(200)) + "\u22125,south\n")
+    assert reading.columns["x"]["min"] == -5
+    assert "1252" not in reading.warnings
+
+
 def test_lines_are_counted_across_blocks(read):
     with pytest.raises(InputError, match="Line 700002 has 1 field"):
         read("x,y\n" + "123,456\n" * 700_000 + "7\n8,9\n")

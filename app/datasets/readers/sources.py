@@ -51,16 +51,17 @@ def as_utf8(source: Source, encoding: str | None) -> tuple[Source, str]:
     """The same text in UTF-8, which may be the source itself, and the encoding that it was in."""
     data = content(source)
     if encoding is None:
-        match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None:
+        matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"])
+        if not matches:
             raise InputError(
                 "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or Excel. "
                 "If it is text, name its encoding with the `encoding` option.",
                 field="encoding",
             )
-        if match.encoding == "utf_8":
-            return source, match.encoding
-        encoding = match.encoding
+        # Its ranking can put Windows-1252 first for one rare sign, but bytes are not valid UTF-8 by chance.
+        if any("utf_8" in match.could_be_from_charset for match in matches):
+            return source, "utf_8"
+        encoding = matches[0].encoding
     try:
         return data.decode(encoding).encode(), encoding
     except UnicodeError as error:
