@@ -63,6 +63,7 @@ def main() -> None:
         parser.error(f"no such topic: {', '.join(sorted(unknown))}")
     for topic in options.topics or TOPICS:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            # By its importable name: a spawned process does not load a package's `__main__`.
             rows = pool.submit(importlib.import_module("benchmarks.__main__").run_topic, topic).result()
         if not options.print_only:
             rewrite_page(topic, rows)

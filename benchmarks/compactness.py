@@ -15,7 +15,7 @@ from benchmarks.harness import ROOT, THREADS, Figure, score
 MEMBERS = 8
 WIDTHS = (8, 16, 32, 64, 128, 256, 512)
 DEPTHS = (6, 8, 10, 12, 14, 16, 18, 20, 24, 32)
-LEAVES = (128, 256, 512, 1024, 2048, 4096, 8192)
+LEAVES = (128, 256, 512, 1024, 2048, 4096, 8192, 16384)
 COMPARED_WIDTH = 128
 LSEARCH, DEPTH_LIMITED, BEST_FIRST = (
     "Jungle, LSearch",
@@ -93,10 +93,12 @@ def run() -> Iterator[Figure]:
         yield Figure(
             f"{name}: nodes for accuracy {jungle.accuracy:.3f}, that of width {COMPARED_WIDTH}",
             f"{jungle.nodes:,}",
-            f"depth-limited forest {limited:,.0f}, best-first forest {best_first:,.0f}",
-            limited / jungle.nodes,
+            f"depth-limited forest {limited:,.0f}, best-first forest {best_first:,.0f}".replace(
+                "inf", "never"
+            ),
+            limited / jungle.nodes if limited < np.inf else None,
             "2 or more" if has_target else "",
             limited >= 2 * jungle.nodes if has_target else None,
         )
-    drawing.axes[0].legend()
+    drawing.axes[1].legend(loc="lower right")
     drawing.savefig(ROOT / "docs" / "compactness.png", dpi=80)

@@ -9,6 +9,7 @@ from functools import partial
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+import ensembles
 from benchmarks.harness import THREADS, Figure, as_numbers, best_time, geometric_mean, load_table
 from tests.servers import Server, train, upload
 
@@ -48,7 +49,10 @@ def run() -> Iterator[Figure]:
             if task == "classification":
                 forest = RandomForestClassifier(max_features="sqrt", n_jobs=THREADS)
             else:
-                forest = RandomForestRegressor(max_features=math.ceil(X.shape[1] / 2), n_jobs=THREADS)
+                leaf_size = ensembles.RandomForest().leaf_size(len(table), task)
+                forest = RandomForestRegressor(
+                    max_features=math.ceil(X.shape[1] / 2), min_samples_leaf=leaf_size, n_jobs=THREADS
+                )
             fit = partial(forest.fit, as_numbers(table[list(X)]), table[y.name])
             repeats = 1 if len(table) == MAX_ROWS else 2
             ours, theirs = best_time(job, repeats), best_time(fit, repeats)
