@@ -1,16 +1,17 @@
 """A whole default job over HTTP, from POST to a stored, evaluated model, beside scikit-learn's bare `fit`."""
 
-import math
 import statistics
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import ensembles
 from benchmarks.harness import THREADS, Figure, as_numbers, best_time, geometric_mean, load_table
+from ensembles.learners.parameters import features_a_split
 from tests.servers import Server, train, upload
 
 TABLES = (
@@ -46,13 +47,7 @@ def run() -> Iterator[Figure]:
             X, y, task = load_table(name)
             table = pd.concat([X, y], axis=1).sample(min(len(y), MAX_ROWS), random_state=0)
             job = partial(train, client, upload(client, table)["id"], y.name, task=task, features=list(X))
-            if task == "classification":
-                forest = RandomForestClassifier(max_features="sqrt", n_jobs=THREADS)
-            else:
-                leaf_size = ensembles.RandomForest().leaf_size(len(table), task)
-                forest = RandomForestRegressor(
-                    max_features=math.ceil(X.shape[1] / 2), min_samples_leaf=leaf_size, n_jobs=THREADS
-                )
+            forest = like_our_default(task, len(table), X.shape[1])
             fit = partial(forest.fit, as_numbers(table[list(X)]), table[y.name])
             repeats = 1 if len(table) == MAX_ROWS else 2
             ours, theirs = best_time(job, repeats), best_time(fit, repeats)
@@ -61,3 +56,13 @@ def run() -> Iterator[Figure]:
             yield Figure(measure, f"{ours:.2f} s", f"scikit-learn's fit {theirs:.2f} s", ratios[-1])
     mean = geometric_mean(ratios)
     yield Figure("Default job, geometric mean", "", "scikit-learn's fit", mean, "2x", mean >= 2)
+
+
+def like_our_default(task: Any, n_rows: int, n_features: int) -> Any:
+    ours, is_regression = ensembles.RandomForest(), task == "regression"
+    return (RandomForestRegressor if is_regression else RandomForestClassifier)(
+        n_estimators=ours.n_estimators,
+        max_features=features_a_split(ours.max_features, n_features, is_regression=is_regression),
+        min_samples_leaf=ours.leaf_size(n_rows, task),
+        n_jobs=THREADS,
+    )
