@@ -137,7 +137,7 @@ def _measure(
         if scratch.index_of[columns.of_feature[feature]] >= 0:
             for at, row in enumerate(rows):
                 block[feature, at] = value = cell(matrix, row, feature)
-                has_blanks |= value != value
+                has_blanks |= (value != value) & (routes.levels[feature] == 0)
     for output in range(routes.first_output[member], routes.first_output[member + 1]):
         project_output(routes, member, output, block, 0, n_rows)
     for at in range(n_rows):

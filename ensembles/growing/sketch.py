@@ -69,7 +69,7 @@ def finish(
         sketch.blank_right[:n_splits].copy(),
         sketch.children[:n_splits].copy(),
     )
-    _place_thresholds(sketch, source, projection, splits.threshold, impurity)
+    _place_thresholds(sketch, source, projection, splits, impurity)
     if n_classes <= 2:
         leaves = Leaves(np.empty(n_leaves), np.empty(n_leaves), NO_INTS, NO_INTS)
         _average_leaves(sketch, source.y, examples.weights, leaves)
@@ -98,8 +98,9 @@ def _value(source: Source, projection: Projection, feature: int, row: int) -> fl
 @fixed_types
 @kernel
 def _place_thresholds(
-    sketch: Sketch, source: Source, projection: Projection, thresholds: Floats, impurity: Floats
+    sketch: Sketch, source: Source, projection: Projection, splits: Splits, impurity: Floats
 ) -> None:
+    thresholds = splits.threshold
     for split in range(len(thresholds)):
         feature = sketch.feature[split]
         below = _value(source, projection, feature, sketch.neighbours[split, 0])
@@ -111,6 +112,7 @@ def _place_thresholds(
         if output < 0:
             impurity[feature] += sketch.gain[split]
         else:
+            splits.blank_right[split] = False  # a derived feature is never blank
             thresholds[split] = between_steps(below, thresholds[split], above)
             first, last = projection.start[output], projection.start[output + 1]
             for term in range(first, last):

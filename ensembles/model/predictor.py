@@ -122,7 +122,12 @@ def _add_outputs(
     for index in range(len(blocks)):
         first = first_row + index * _BLOCK_ROWS
         has_blanks |= _load_block(
-            matrix, first, min(end_row - first, _BLOCK_ROWS), at_once if copy_step else 1, blocks[index]
+            matrix,
+            routes.levels,
+            first,
+            min(end_row - first, _BLOCK_ROWS),
+            at_once if copy_step else 1,
+            blocks[index],
         )
     for group in range(first_member, end_member, at_once):
         # Reading a member in order costs less than missing the cache at random, once rows outnumber lines.
@@ -161,14 +166,16 @@ def _add_outputs(
 
 
 @inline
-def _load_block(matrix: FlatMatrix, first_row: int, n_rows: int, n_copies: int, block: Floats) -> bool:
-    """Fill the block with copies of the rows, side by side, and say whether any cell is blank."""
+def _load_block(
+    matrix: FlatMatrix, levels: Ints, first_row: int, n_rows: int, n_copies: int, block: Floats
+) -> bool:
+    """Fill the block with copies of the rows, side by side, and say whether any number is blank."""
     has_blanks = False
     for feature in range(matrix.n_features):
-        values = block[feature]
+        values, is_number = block[feature], levels[feature] == 0
         for row in range(n_rows):
             values[row] = value = cell(matrix, first_row + row, feature)
-            has_blanks |= value != value
+            has_blanks |= (value != value) & is_number
             for position in range(row + n_rows, n_rows * n_copies, n_rows):
                 values[np.uint64(position)] = value
     for position in range(n_rows * n_copies):

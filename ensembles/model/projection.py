@@ -11,12 +11,22 @@ from ensembles.model.member import NUMERIC, Member, Projection
 
 
 @inline
+def _number_term(value: float, centre: float, weight: float) -> float:
+    return (value - centre) * weight if value == value else 0.0
+
+
+@inline
+def _level_term(value: float, table: Ints, n_levels: float, centre: float, weight: float) -> float:
+    level_value: float = table[np.uint32(np.int32(value if value < n_levels else n_levels))]
+    return (level_value - centre) * weight
+
+
+@inline
 def term_value(projection: Projection, term: int, n_levels: int, value: float) -> float:
-    table = projection.table[term]
-    if table != NUMERIC:
-        value = projection.level_values[np.uint64(table + (int(value) if value == value else n_levels))]
-    scaled: float = (value - projection.centre[term]) * projection.weight[term]
-    return scaled if value == value else 0.0
+    table, centre, weight = projection.table[term], projection.centre[term], projection.weight[term]
+    if table == NUMERIC:
+        return _number_term(value, centre, weight)
+    return _level_term(value, projection.level_values[table:], n_levels, centre, weight)
 
 
 @inline
@@ -27,10 +37,15 @@ def project(
     for row in range(len(into)):
         into[row] = 0.0
     for term in range(projection.start[output], projection.start[output + 1]):
-        feature = projection.feature[term]
-        values, n_levels = columns[feature, start:], levels[feature]
-        for row in range(len(into)):
-            into[row] += term_value(projection, term, n_levels, values[row])
+        feature, centre, weight = projection.feature[term], projection.centre[term], projection.weight[term]
+        values = columns[feature, start:]
+        if projection.table[term] == NUMERIC:
+            for row in range(len(into)):
+                into[row] += _number_term(values[row], centre, weight)
+        else:
+            table, n_levels = projection.level_values[projection.table[term] :], float(levels[feature])
+            for row in range(len(into)):
+                into[row] += _level_term(values[row], table, n_levels, centre, weight)
 
 
 def join_projections(projections: Sequence[Projection]) -> Projection:

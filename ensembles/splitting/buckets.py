@@ -19,7 +19,6 @@ PADDING = 16  # `count_below` reads this far past a node's ranks
 
 _NO_RANK = 0xFFFFFFFF
 _BY_COUNTING = -1
-_ROWS_FOR_COPIES = 256
 
 
 class Buckets(NamedTuple):
@@ -69,12 +68,14 @@ def fill_buckets(
     else:
         start, shift, has_blanks = _bucket_by_range(ranks, n_rows, scratch.of_row)
         bucket_of = scratch.of_row
+    # Adding to the last row's bucket waits for that sum, so a crowded node fills copies in turn.
+    in_turn = n_rows >= 32 + 4 * min(differing, N_BUCKETS)
     # Two calls, so that each compiles to a loop with no test in it.
     if node.n_blocks:
-        occupied = _add_rows(sums, gathered, True, n_rows, bucket_of)
+        occupied = _add_rows(sums, gathered, True, n_rows, bucket_of, in_turn)
     else:
-        occupied = _add_rows(sums, gathered, False, n_rows, bucket_of)
-    if n_rows >= _ROWS_FOR_COPIES:
+        occupied = _add_rows(sums, gathered, False, n_rows, bucket_of, in_turn)
+    if in_turn:
         _merge_copies(sums, node.n_blocks, occupied)
     return Buckets(occupied, start, shift, has_blanks & (occupied & 1 != 0))
 
@@ -109,9 +110,10 @@ def _bucket_by_range(ranks: Indices, n_rows: int, bucket_of: Indices) -> tuple[i
 
 
 @inline
-def _add_rows(sums: Sums, gathered: Gathered, has_classes: bool, n_rows: int, bucket_of: Indices) -> int:
-    # Adding to the last row's bucket waits for that sum, so a large node fills copies in turn.
-    occupied, n_in_turn = 0, n_rows - n_rows % N_COPIES if n_rows >= _ROWS_FOR_COPIES else 0
+def _add_rows(
+    sums: Sums, gathered: Gathered, has_classes: bool, n_rows: int, bucket_of: Indices, in_turn: bool
+) -> int:
+    occupied, n_in_turn = 0, n_rows - n_rows % N_COPIES if in_turn else 0
     for first in range(0, n_in_turn, N_COPIES):
         for copy in range(N_COPIES):
             bucket = bucket_of[np.uint64(first + copy)] & (N_BUCKETS - 1)

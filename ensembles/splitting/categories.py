@@ -10,11 +10,13 @@ import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
 from ensembles.jit import fixed_types, inline, kernel
+from ensembles.lanes import four, lane, load4, store
 from ensembles.model.member import Projection
 from ensembles.randomness import Stream, normal
 from ensembles.splitting.node import Examples
 from ensembles.splitting.ranks import BLANK, RankTable, column_of, rank_at, start_column, write_rank
 from ensembles.splitting.sorting import DIGITS, LOW_HALF, sort_by_high_half
+from ensembles.splitting.sums import N_COPIES, aligned_zeros
 
 _POWER_ITERATIONS = 8
 
@@ -22,10 +24,12 @@ _POWER_ITERATIONS = 8
 class _Scratch(NamedTuple):
     """By rank, which for a category is its level plus one; `class_scores` is by class."""
 
+    moments: Floats  # four lanes, in copies as buckets are; zero between uses
     weight: Floats
     squared_weight: Floats
     mean: Floats
     class_scores: Floats
+    new_rank: Indices
     keys: Offsets
     spare_keys: Offsets
 
@@ -44,10 +48,12 @@ class LevelOrderer:
         )
         size = int(levels.max()) + 1
         self._scratch = _Scratch(
+            aligned_zeros(4 * N_COPIES * size),
             np.empty(size),
             np.empty(size),
             np.empty(size),
             np.empty(n_classes if n_classes > 2 else 0),
+            np.empty(size, np.uint32),
             np.empty(size, np.int64),
             np.empty(size + DIGITS, np.int64),
         )
@@ -89,9 +95,8 @@ def _order_levels(
         places = orders.level_values[orders.table[output] :]
         _place_levels(scratch, n_ranks, places)
         source, ordered = column_of(table, feature), start_column(table, len(levels) + output, n_ranks)
-        for row in rows:
-            rank = rank_at(source, row)
-            write_rank(ordered, row, places[np.uint64(n_ranks - 1 if rank == BLANK else rank - 1)] + 1)
+        for position in range(len(rows)):
+            write_rank(ordered, rows[position], scratch.new_rank[rank_at(source, rows[position])])
 
 
 @inline
@@ -99,29 +104,29 @@ def _average_levels(
     table: RankTable, feature: int, n_ranks: int, examples: Examples, rows: Indices, scratch: _Scratch
 ) -> float:
     """Each level's weight and mean, less the mean of all rows. Gives the variance of all rows."""
+    column, moments, zeros = column_of(table, feature), scratch.moments, four(0.0, 0.0, 0.0, 0.0)
+    first = examples.targets[rows[0]]  # targets are measured from it, so that squares keep their precision
+    for position in range(len(rows)):
+        row = rows[position]
+        weight, target = examples.weights[row], examples.targets[row]
+        target = scratch.class_scores[np.uint32(target)] if len(scratch.class_scores) else target - first
+        at = 4 * (N_COPIES * rank_at(column, row) + (position & (N_COPIES - 1)))
+        store(moments, at, load4(moments, at) + four(1.0, weight, target, target * target) * weight)
+    whole = zeros
     for rank in range(n_ranks):
-        scratch.weight[rank] = scratch.squared_weight[rank] = scratch.mean[rank] = 0.0
-    column = column_of(table, feature)
-    all_weight = all_sum = all_squares = 0.0
-    for row in rows:
-        rank, weight, target = rank_at(column, row), examples.weights[row], examples.targets[row]
-        if len(scratch.class_scores):
-            target = scratch.class_scores[np.uint32(target)]
-        else:
-            target -= examples.targets[rows[0]]  # so that the squares keep their precision
-        scratch.weight[rank] += weight
-        scratch.squared_weight[rank] += weight * weight
-        scratch.mean[rank] += weight * target
-        all_weight, all_sum, all_squares = (
-            all_weight + weight,
-            all_sum + weight * target,
-            all_squares + weight * target**2,
-        )
+        level = zeros
+        for copy in range(N_COPIES):
+            level = level + load4(moments, 4 * (N_COPIES * rank + copy))
+            store(moments, 4 * (N_COPIES * rank + copy), zeros)
+        scratch.weight[rank], scratch.squared_weight[rank] = lane(level, 0), lane(level, 1)
+        scratch.mean[rank], whole = lane(level, 2), whole + level
+    all_weight, all_sum, all_squares = lane(whole, 0), lane(whole, 2), lane(whole, 3)
     mean = all_sum / all_weight
     for rank in range(n_ranks):
         if scratch.weight[rank]:
             scratch.mean[rank] = scratch.mean[rank] / scratch.weight[rank] - mean
-    return max(all_squares / all_weight - mean**2, 0.0)
+    variance: float = all_squares / all_weight - mean**2
+    return max(variance, 0.0)
 
 
 @inline
@@ -165,8 +170,8 @@ def _place_levels(scratch: _Scratch, n_ranks: int, places: Ints) -> None:
     for rank in range(n_ranks):
         largest = max(largest, abs(scratch.mean[rank]))
     for rank in range(n_ranks):
-        level = n_ranks - 1 if rank == BLANK else rank - 1
-        scratch.keys[rank] = int((scratch.mean[rank] / largest + 1) * (2**30 - 1)) << 32 | level
+        scratch.keys[rank] = int((scratch.mean[rank] / largest + 1) * (2**30 - 1)) << 32 | rank
     sort_by_high_half(scratch.keys[:n_ranks], scratch.spare_keys, 31)
     for place, key in enumerate(scratch.keys[:n_ranks]):
-        places[key & LOW_HALF] = place
+        rank = key & LOW_HALF
+        places[n_ranks - 1 if rank == BLANK else rank - 1], scratch.new_rank[rank] = place, place + 1
