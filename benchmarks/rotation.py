@@ -64,7 +64,9 @@ def beside_aeon(name: str) -> Figure:
 def run() -> Iterator[Figure]:
     ensembles.warm_up()
     paper = pd.read_csv(DATA / "rodriguez2006.csv")
-    ours = mean_accuracy(ensembles.RotationForest(n_estimators=10, group_size=3), paper.table, 10, same_folds=False)
+    ours = mean_accuracy(
+        ensembles.RotationForest(n_estimators=10, group_size=3), paper.table, 10, same_folds=False
+    )
     forest = mean_accuracy(ensembles.RandomForest(n_estimators=10), paper.table, 10, same_folds=False)
     yield Figure(
         f"Mean accuracy on the paper's {len(paper)} tables, 10 trees, {REPEATS} x 10 folds, %",
