@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so Numba's reference counting (`_nrt`) is off: it would otherwise touch every
 # array of a NamedTuple at every call. There is no fastmath, so each machine computes the same bits.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILED_IN = ("arrays.py", "lanes.py", "member.py")  # besides the files that hold kernels
 _CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
 
 
@@ -23,7 +24,7 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS} {__file__}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source or b"@inline" in source or b"@intrinsic" in source:
+        if path.name in _COMPILED_IN or b"@kernel" in source or b"@inline" in source:
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("treeserve")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"

@@ -26,7 +26,7 @@ NOISE_FLOOR_SHARE = 0.05
 
 
 def calibrate(
-    model: Model, data: TrainingData, answers: Answers, grow_noise: Callable[[TrainingData], Model]
+    model: Model, data: TrainingData, answers: Answers, grow_noise: Callable[[TrainingData], Model] | None
 ) -> Model:
     """The model with its noise forest, and its calibration in the report."""
     random = np.random.default_rng(model.seed)
@@ -35,7 +35,7 @@ def calibrate(
     residuals = replace(data.take(rows), y=np.abs(answers.predicted[sample] - data.y[rows]), weights=None)
     noise_floor = NOISE_FLOOR_SHARE * float(residuals.y.mean()) or 1.0
 
-    if count_units(residuals) >= LEAST_ROWS_FOR_NOISE:
+    if grow_noise and count_units(residuals) >= LEAST_ROWS_FOR_NOISE:
         half = assign_folds(residuals, 2, model.seed)
         noise_forest = grow_noise(residuals.take(np.flatnonzero(half == 0)[:MAX_NOISE_ROWS]))
         model = replace(model, noise=noise_forest.members)

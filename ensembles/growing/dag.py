@@ -37,13 +37,13 @@ class DagGrower:
             np.empty((width, 3), np.int64),
             np.zeros((width, 2), np.int32),
             np.empty(n_rows, np.int32),
-            0.0,
+            np.empty(1),
         )
         self.sketch = allocate_sketch(n_rows, width * rules.max_depth)
 
     def grow(self, examples: Examples, bag: Indices, features: Indices, stream: Stream) -> tuple[int, int]:
         """Fill the sketch, and give the numbers of splits and leaves."""
-        level = self._level._replace(centre=float(examples.targets[bag].mean()))
+        level = self._level
         level.rows[: len(bag)], level.node_start[:2] = bag, (0, len(bag))
         wiring, sketch = self._wiring, self.sketch
         split = partial(
@@ -53,6 +53,9 @@ class DagGrower:
         node_of_side, n_nodes = np.empty((0, 2), np.int64), 1
         for depth in range(self._rules.max_depth + 1):
             level.node_code[:n_nodes] = -1
+            # A typical target of this level: one far off, as a mean may be, would swamp the others' squares.
+            firsts = np.sort(examples.targets[level.rows[level.node_start[:n_nodes]]])
+            level.centre[0] = firsts[n_nodes // 2]
             n_parents = split(n_splits, n_nodes, False) if depth < self._rules.max_depth else 0
             n_leaves = close_leaves(level, n_nodes, sketch, n_leaves)
             sketch.children[n_splits - len(node_of_side) : n_splits] = level.node_code[node_of_side]

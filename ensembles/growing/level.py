@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Indices, Ints, Offsets
+from ensembles.arrays import Floats, Indices, Ints, Offsets
 from ensembles.growing.merging import MARGIN, Wiring, pour
 from ensembles.growing.sketch import Sketch, record_split
 from ensembles.jit import fixed_types, inline, kernel
@@ -28,7 +28,7 @@ class Level(NamedTuple):
     parent_start: Offsets  # (parents, 3): where its rows start, where its right side starts, where they end
     edge_of_side: Ints  # (parents, 2): the edge that each side's rows follow
     node_of_row: Ints  # by row of the table
-    centre: float  # of the targets, shared by all nodes so that their sums can be added
+    centre: Floats  # one target, shared by all nodes so that their sums can be added
 
 
 @fixed_types
@@ -58,7 +58,7 @@ def split_parents(
         if not is_wired:
             bounds[0], bounds[2] = level.node_start[index], level.node_start[index + 1]
         rows = level.rows[bounds[0] : bounds[2]]
-        node = open_node(examples, searcher.gathered, rows, rules.criterion, level.centre)
+        node = open_node(examples, searcher.gathered, rows, rules.criterion, level.centre[0])
         if node.is_pure:
             continue
         score_to_beat = _load_bases(searcher, node, wiring, level.edge_of_side[parent], is_wired)
@@ -66,6 +66,7 @@ def split_parents(
         if cut.feature != NO_FEATURE:
             parting = partition(searcher, rows, cut)
             bounds[1] = bounds[0] + parting.n_left
+            # Edges 2p and 2p + 1 keep their children; a crossed cut swaps which side follows which.
             for side in range(2):
                 edge = level.edge_of_side[parent, side] = 2 * parent + (side ^ cut.crossed)
                 _sum_edge(examples, level, level.rows[bounds[side] : bounds[side + 1]], wiring, edge)
@@ -118,7 +119,7 @@ def _own_gain(searcher: Searcher, node: Node, wiring: Wiring, first_edge: int) -
 
 
 @inline
-def _load_slot(searcher: Searcher, node: Node, slot: int, quantities: np.typing.NDArray[np.float64]) -> None:
+def _load_slot(searcher: Searcher, node: Node, slot: int, quantities: Floats) -> None:
     """Classes that the node lacks are left out, since no cut of it can change their part of the cost."""
     sums = searcher.sums
     store(sums.totals, 4 * slot, four(0.0, quantities[0], quantities[1], 0.0))
@@ -139,7 +140,7 @@ def _sum_edge(examples: Examples, level: Level, rows: Indices, wiring: Wiring, e
         if wiring.is_entropy:
             sums[1 + np.uint32(examples.targets[row])] += examples.weights[row]
         else:
-            target += examples.weights[row] * (examples.targets[row] - level.centre)
+            target += examples.weights[row] * (examples.targets[row] - level.centre[0])
     sums[0] = weight
     sums[1] += target
 

@@ -1,6 +1,6 @@
 """Choosing a jungle's shape so that its file fits a number of bytes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ensembles.errors import InputError
@@ -56,3 +56,12 @@ def grow_within(
         n_nodes *= 0.95 * max(room, 0) / sizes[shape]
     progress(1)
     return fitting[1]
+
+
+def first_within_budget(versions: Iterable[Model]) -> Model:
+    """The first of ever leaner versions of an evaluated model that keeps to its budget, if it has one."""
+    for model in versions:
+        budget = model.params.get("max_model_bytes")
+        if budget is None or len(model.to_bytes()) <= budget:
+            return model
+    raise InputError("The model's report does not fit in max_model_bytes. Raise it.", field="max_model_bytes")

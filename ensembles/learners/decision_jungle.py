@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, StrictInt
 
+from ensembles.errors import InputError
 from ensembles.growing.dag import DagGrower
 from ensembles.learners import parameters
 from ensembles.learners.budget import Shape, grow_within
@@ -65,6 +66,8 @@ class DecisionJungle(Learner):
     ) -> Model:
         if self.max_model_bytes is None:
             return super().grow(data, seed=seed, threads=threads, members=members, progress=progress)
+        if members is not None:
+            raise InputError("A jungle with max_model_bytes cannot be grown in shards.", field="members")
         seed = draw_seed(seed)
 
         def grow_shape(shape: Shape, step: Progress) -> Model:
@@ -75,8 +78,8 @@ class DecisionJungle(Learner):
         most = Shape(self.n_estimators, width, self.max_depth)
         return grow_within(self.max_model_bytes, data, most, grow_shape, portion(progress))
 
-    def out_of_bag(self, n_rows: int) -> bool:
-        return self.max_model_bytes is None and super().out_of_bag(n_rows)
+    def out_of_bag(self, n_units: int) -> bool:
+        return self.max_model_bytes is None and super().out_of_bag(n_units)
 
     def _sampling(self) -> tuple[bool, int | float | None]:
         return self.bootstrap, self.max_samples

@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict
 
 from ensembles.arrays import Floats, Indices
 from ensembles.errors import InputError
+from ensembles.evaluation.folds import count_units
+from ensembles.evaluation.tally import row_weights
 from ensembles.growing.bags import Bagging
 from ensembles.growing.features import FeatureMaker
 from ensembles.growing.tree import TreeGrower
@@ -28,6 +30,13 @@ _NO_LIMIT = 2**31 - 1
 
 def draw_seed(seed: int | None) -> int:
     return secrets.randbits(31) if seed is None else int(seed)
+
+
+def _scaled_weights(data: TrainingData) -> Floats:
+    """At most 1 and not too light, so that their sums and products stay in range."""
+    weights = row_weights(data)
+    scaled: Floats = weights / weights.max()
+    return scaled.clip(min=LIGHTEST_WEIGHT)
 
 
 class Learner(BaseModel):
@@ -89,6 +98,8 @@ class Learner(BaseModel):
             raise InputError(
                 f"The target holds a value beyond {LARGEST_VALUE:g}. Rescale it.", field=data.target.name
             )
+        if members is not None and not len(members):
+            raise InputError("A shard needs at least one member.", field="members")
         seed = draw_seed(seed)
 
         def make_grower(searcher: Searcher, n_features: int) -> Grower:
@@ -123,10 +134,10 @@ class Learner(BaseModel):
         """`min_samples_leaf`, or its default before class weights."""
         return self.min_samples_leaf or 1
 
-    def out_of_bag(self, n_rows: int) -> bool:
-        """Whether held-out rows can describe the model. If not, it is cross-validated."""
+    def out_of_bag(self, n_units: int) -> bool:
+        """Whether bags of these rows, or groups, leave enough out. If not, the model is cross-validated."""
         replace, amount = self._sampling()
-        share = 1.0 if amount is None else min(parameters.count_of(amount, n_rows) / n_rows, 1.0)
+        share = 1.0 if amount is None else min(parameters.count_of(amount, n_units) / n_units, 1.0)
         return self.n_members * (math.exp(-share) if replace else 1 - share) > self.votes_needed
 
     def held_out(self, data: TrainingData, seed: int) -> Callable[[int], Indices]:
@@ -168,7 +179,7 @@ class Learner(BaseModel):
 
     def _bagging(self, data: TrainingData, seed: int) -> Bagging:
         replace, amount = self._sampling()
-        n_units = data.n_rows if data.groups is None else int(data.groups.max()) + 1
+        n_units = count_units(data)
         n_draws = n_units if amount is None else min(parameters.count_of(amount, n_units), n_units)
         return Bagging(seed, n_units, n_draws, replace, data.groups)
 
@@ -179,7 +190,7 @@ class Learner(BaseModel):
         labels = data.y.astype(np.intp)
         if isinstance(self.class_weight, dict):
             return parameters.named_class_weights(self.class_weight, data.target.classes.tolist())[labels]
-        return 1 / np.bincount(labels, data.weights)[labels]
+        return 1 / np.bincount(labels, _scaled_weights(data))[labels]
 
     def _leaf_size_for_class_weights(self, data: TrainingData) -> int:
         """A weight cannot sway a pure leaf: fully grown trees fence a heavy row in, and its recall falls."""
@@ -191,8 +202,6 @@ class Learner(BaseModel):
 
     def _row_weights(self, data: TrainingData) -> Floats:
         """Row weight by class weight, with a mean of 1."""
-        weights = self._class_weights(data)
-        if data.weights is not None:
-            weights *= data.weights / data.weights.max()
+        weights = self._class_weights(data) * _scaled_weights(data)
         weights /= weights.mean()
         return weights.clip(min=LIGHTEST_WEIGHT)

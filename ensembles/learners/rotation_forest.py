@@ -53,9 +53,11 @@ class RotationForest(RandomForest):
         inputs, is_plain = choose_inputs(data.matrix, levels)
         n_inputs = inputs.terms.n_outputs
         n_groups = self.n_groups or max(int(n_inputs / (self.group_size or DEFAULT_GROUP_SIZE) + 0.5), 1)
+        if self.n_groups is None:
+            n_groups = max(n_groups, -(-n_inputs // MAX_GROUP_SIZE))
         if n_groups >= n_inputs:
             return super()._features(data)  # groups of one have nothing to rotate
-        if self.n_groups and n_inputs > n_groups * MAX_GROUP_SIZE:
+        if n_inputs > n_groups * MAX_GROUP_SIZE:
             message = (
                 f"n_groups is {n_groups}, so a group would hold over {MAX_GROUP_SIZE} of {n_inputs} inputs."
             )

@@ -122,5 +122,12 @@ def merge(models: Sequence[Model]) -> Model:
     if any(model.schema != first.schema or model.target != first.target for model in models):
         raise InputError("Only models trained on the same table and target can be merged.")
     members = tuple(member for model in models for member in model.members)
-    impurity = np.concatenate([model.impurity for model in models])
+    # A file with a report has dropped its members' impurity.
+    n_features = len(first.schema.feature_levels)
+    impurity = np.concatenate(
+        [
+            model.impurity if len(model.impurity) else np.zeros((len(model.members), n_features))
+            for model in models
+        ]
+    )
     return replace(first, members=members, impurity=impurity, report={}, noise=())

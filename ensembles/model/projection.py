@@ -17,7 +17,7 @@ def _number_term(value: float, centre: float, weight: float) -> float:
 
 @inline
 def _level_term(value: float, table: Ints, n_levels: float, centre: float, weight: float) -> float:
-    level_value: float = table[np.uint32(np.int32(value if value < n_levels else n_levels))]
+    level_value: float = table[np.uint32(np.int32(value if (value >= 0) & (value < n_levels) else n_levels))]
     return (level_value - centre) * weight
 
 

@@ -9,13 +9,14 @@ from ensembles.arrays import Floats
 from ensembles.errors import InputError
 from ensembles.evaluation.audit import audit_answers, audit_table
 from ensembles.evaluation.estimates import Estimate, cross_validate, out_of_bag, score_rows
-from ensembles.evaluation.folds import assign_folds
+from ensembles.evaluation.folds import assign_folds, count_units
 from ensembles.evaluation.importances import rank_columns
 from ensembles.evaluation.intervals import calibrate
 from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import Metrics
 from ensembles.learners import Learner, RandomForest
+from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
@@ -40,7 +41,7 @@ def evaluate(
     The estimate is out of bag, unless `folds` is given or the learner leaves too few rows out.
     `increases` takes the shards' `loss_increases`, stacked, so that they are not computed again.
     """
-    if folds is None and learner.out_of_bag(data.n_rows):
+    if folds is None and learner.out_of_bag(count_units(data)):
         held_out = learner.held_out(data, model.seed)
         # A small table can end up whole in every member's sample.
         if any(len(held_out(member)) for member in range(len(model.members))):
@@ -73,7 +74,7 @@ def attach_report(
     }
     model = replace(model, report=report)
     if model.classes is not None:
-        return model
+        return first_within_budget([model])
 
     def grow_noise(residuals: TrainingData) -> Model:
         # Residuals are noisy, so leaves are large; and a model chosen for being small stays small.
@@ -82,7 +83,8 @@ def attach_report(
         learner = RandomForest(n_estimators=NOISE_TREES, min_samples_leaf=leaf_size, max_features=0.5)
         return learner.grow(residuals, seed=model.seed, threads=threads)
 
-    return calibrate(model, data, estimate.answers, grow_noise)
+    # Without a noise forest, every interval has one width.
+    return first_within_budget(calibrate(model, data, estimate.answers, grow) for grow in (grow_noise, None))
 
 
 def evaluate_on(

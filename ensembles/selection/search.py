@@ -14,6 +14,7 @@ from ensembles.evaluation.estimates import cross_validate
 from ensembles.evaluation.folds import assign_folds
 from ensembles.evaluation.report import Section
 from ensembles.learners import Learner
+from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model, merge
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
@@ -91,7 +92,11 @@ def conclude(
     choice = f" Each fold is scored by the choice that the other folds make among {len(trials)} trials."
     estimate = estimate._replace(description=estimate.description + choice)
     model = attach_report(train(None, data, portion(progress, 0.8, 1)), data, estimate, increases, threads)
-    return replace(model, report={**model.report, "leaderboard": leaderboard.model_dump(mode="json")})
+    board = leaderboard.model_dump(mode="json")
+    boards = (
+        board | {"trials": board["trials"][: len(trials) >> half]} for half in range(len(trials).bit_length())
+    )
+    return first_within_budget(replace(model, report=model.report | {"leaderboard": each}) for each in boards)
 
 
 def _scores(trial: Trial, ignored_fold: int | None = None) -> list[float]:

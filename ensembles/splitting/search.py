@@ -148,6 +148,7 @@ def _search_feature(
         blank_right, crossed = (arrangement & has_blanks) != 0, (arrangement >> has_blanks) != 0
         origin = LEFT_BASE + crossed
         if blank_right:
+            # Blanks are in every running sum, so taking them from the origin moves them right.
             combine(sums, n_blocks, BLANKS_MOVED, origin, -1.0, RUNNING)
             origin = BLANKS_MOVED
         score, index = _scan(sums, rules, node, origin, RUNNING, n_buckets - 1)
@@ -157,6 +158,7 @@ def _search_feature(
             continue
         rank, window = BLANK if has_blanks and not index else last_rank(buckets, scratch, index), _NO_WINDOW
         if is_coarse:
+            # The window is the two buckets beside the cut, or else all of them; never the blanks'.
             first, last = (0, n_buckets - 1) if is_thorough else (index, index + 1)
             first = max(first, has_blanks)
             window = (

@@ -1,6 +1,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ensembles
@@ -111,3 +112,20 @@ def test_a_budget_that_nothing_fits_is_refused():
     with pytest.raises(ensembles.InputError, match="at least") as raised:
         ensembles.DecisionJungle(max_model_bytes=300).grow(naive.messy_table(0, 100, 2)[0])
     assert raised.value.field == "max_model_bytes"
+
+
+def test_the_budget_holds_when_the_noise_forest_or_the_leaderboard_would_be_large():
+    rng = np.random.default_rng(0)
+    X = {"code": [f"c{code}" for code in rng.integers(0, 3000, 9000)], "x": rng.random(9000)}
+    data = ensembles.TrainingData.prepare(pd.DataFrame(X), X["x"] + rng.normal(size=9000) * X["x"])
+    learner = ensembles.DecisionJungle(max_model_bytes=45_000)
+    model = ensembles.evaluate(learner, learner.grow(data, seed=0), data)
+    assert len(model.to_bytes()) <= 45_000
+    assert "calibration" in model.report
+
+    params = {"max_model_bytes": 5500, "max_passes": list(range(150)), "max_depth": 6}
+    search = ensembles.Search(space=[{"algorithm": "decision_jungle", "params": params}])
+    plan = search.plan(task="classification", seed=0, folds=2)
+    model = ensembles.search(plan, naive.messy_table(0, 200, 2)[0], seed=0)
+    assert len(model.to_bytes()) <= 5500
+    assert 0 < len(model.report["leaderboard"]["trials"]) < 150

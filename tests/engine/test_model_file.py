@@ -124,3 +124,8 @@ def test_a_mutated_file_is_refused_or_predicts(learner):
                 assert np.isfinite(loaded.outputs(data.matrix)).all()
             outcomes.add("loaded")
     assert outcomes == {"refused", "loaded"}
+
+
+def test_evaluated_files_merge_into_a_file_that_opens(model):
+    evaluated = ensembles.load(dataclasses.replace(model, report={"any": 1}).to_bytes())
+    assert len(ensembles.load(ensembles.merge([evaluated, model]).to_bytes()).members) == 4

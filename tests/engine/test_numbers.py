@@ -90,3 +90,19 @@ def test_size_follows_the_rows_with_thousands_of_classes():
     )
     assert len(model.classes) == 5000
     assert model.memory_bytes < 2 * 20_000 * 100
+
+
+@every_learner
+def test_one_wild_target_does_not_blind_the_rest(learner):
+    x = np.random.default_rng(0).random((1000, 1))
+    model = learner.train(np.append(x, [[5.0]], axis=0), np.append(x, 1e12), seed=0)
+    assert np.median(np.abs(model.predict(x) - x[:, 0])) < 0.03
+
+
+@every_learner
+@pytest.mark.parametrize("weight", [1e308, 1e-320])
+def test_only_the_ratios_of_weights_matter(learner, weight):
+    data, X = naive.messy_table(0, 100, 3)
+    balanced = learner.model_validate(learner.model_dump() | {"class_weight": "balanced"})
+    weighted = balanced.train(X, data.y, weights=np.full(100, weight), seed=0)
+    assert (weighted.predict_proba(X) == balanced.train(X, data.y, seed=0).predict_proba(X)).all()

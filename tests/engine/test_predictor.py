@@ -106,3 +106,11 @@ def test_permutation_reaches_every_column_of_a_wide_table():
     )
     assert set(np.flatnonzero(increases > 0.05)) == {3, 149}
     assert np.count_nonzero(increases) > 128
+
+
+def test_a_code_that_is_no_level_counts_as_a_blank():
+    data, _ = naive.messy_table(0, 200, 0)
+    model = ensembles.RandomForest(n_estimators=5).grow(data, seed=0)
+    matrix = np.tile(data.matrix[0], (3, 1))
+    matrix[:, data.schema.feature_levels > 0] = [[np.nan], [-1], [1e9]]
+    assert len(np.unique(model.outputs(matrix))) == 1

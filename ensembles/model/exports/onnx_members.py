@@ -25,32 +25,34 @@ _ONE_LEAF = Splits(np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_), np
 
 
 class _Forest(NamedTuple):
-    """Several members' splits numbered as one graph; `leaf_rows` gives each leaf's line of `leaf_table`."""
+    """Several members' splits numbered as one graph; `leaf_rows` gives each leaf's line of the leaf table."""
 
     splits: Splits
     roots: Ints
     leaf_members: Ints
     leaf_rows: Ints
-    leaf_table: Floats
 
 
 def mean_of_members(graph: Graph, model: Model, matrix: str) -> str:
     """From the (features, rows) matrix to (rows, outputs)."""
     n_levels = model.schema.feature_levels
     total: list[str] = []
+    leaf_rows, outputs = _leaf_table([member.leaves for member in model.members], model.n_outputs)
+    leaf_table = graph.value(outputs)
     for batch in _batches(model):
         features = matrix
         if any(member.projection.n_outputs for member in batch):
             projection = join_projections([member.projection for member in batch])
             features = graph.join([matrix, _project(graph, projection, matrix, n_levels)])
-        forest = _join_members(batch, len(n_levels), model.n_outputs)
+        forest = _join_members(batch, len(n_levels), leaf_rows)
+        leaf_rows = leaf_rows[len(forest.leaf_rows) :]
         steps = max(1, *(height(member.splits) for member in batch))
         if steps > _TALLEST_NATIVE_TREE or any(has_shared_children(member.splits) for member in batch):
             leaves = _walk(graph, forest, features, steps)
         else:
             leaves = _tree_operator(graph, forest, features)
         # CumSum adds in member order, which ReduceSum and the tree operator do not promise.
-        running = graph.add("CumSum", graph.join([*total, graph.take(forest.leaf_table, leaves)]), integer(0))
+        running = graph.add("CumSum", graph.join([*total, graph.take(leaf_table, leaves)]), integer(0))
         total = [graph.take(running, integer([-1]))]
     return graph.add("Div", graph.take(total[0], integer(0)), double(len(model.members)))
 
@@ -102,7 +104,7 @@ def _project(graph: Graph, projection: Projection, matrix: str, n_levels: Ints) 
     return total
 
 
-def _join_members(members: list[Member], n_features: int, n_outputs: int) -> _Forest:
+def _join_members(members: list[Member], n_features: int, leaf_rows: Ints) -> _Forest:
     all_splits = [member.splits if len(member.splits.feature) else _ONE_LEAF for member in members]
     n_leaves = [len(member.leaves.weight) for member in members]
     roots = _starts([len(splits.feature) for splits in all_splits])
@@ -120,7 +122,7 @@ def _join_members(members: list[Member], n_features: int, n_outputs: int) -> _Fo
         Splits(*map(np.concatenate, zip(*renumbered, strict=True))),
         roots,
         np.repeat(np.arange(len(members), dtype=np.int32), n_leaves),
-        *_leaf_table([member.leaves for member in members], n_outputs),
+        leaf_rows[: sum(n_leaves)],
     )
 
 
@@ -167,7 +169,7 @@ def _tree_operator(graph: Graph, forest: _Forest, features: str) -> str:
 def _walk(graph: Graph, forest: _Forest, features: str, steps: int) -> str:
     """The same for DAGs, which the tree operator would unfold: a loop moves all rows down a level."""
     splits = forest.splits
-    n_splits, n_lines = len(splits.feature), len(forest.leaf_table)
+    n_splits, n_lines = len(splits.feature), len(leaf_table)
     # Each line of the leaf table becomes a node whose two children are itself, where finished rows wait.
     waiting = np.arange(n_splits, n_splits + n_lines, dtype=np.int32)
     children = splits.children.copy()

@@ -86,7 +86,11 @@ def _refuse_unfaithful(model: Model) -> None:
         )
     mixed_leaves = sum(np.count_nonzero(np.diff(member.leaves.start) > 1) for member in model.members)
     projections = sum(array.nbytes for member in model.members for array in member.projection)
-    size = model.n_nodes * _MOST_BYTES_A_NODE + mixed_leaves * model.n_outputs * 8 + 2 * projections
+    size = (
+        model.n_nodes * _MOST_BYTES_A_NODE
+        + (mixed_leaves + model.n_outputs) * model.n_outputs * 8
+        + 2 * projections
+    )
     if size > _MAX_BYTES:
         raise InputError(
             f"This model would take about {size / 1e9:.1f} GB as ONNX, whose files end at 2 GB. "
