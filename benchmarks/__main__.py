@@ -35,7 +35,8 @@ HEADER = "| Topic | Measure | treeserve | Beside | Ratio | Target | Met |\n|---|
 def as_row(topic: str, figure: Figure) -> str:
     ratio = "" if figure.ratio is None else f"{figure.ratio:.2f}"
     met = "" if figure.met is None else "yes" if figure.met else "**no**"
-    return f"| {topic} | {figure.measure} | {figure.ours} | {figure.peer} | {ratio} | {figure.target} | {met} |\n"
+    cells = [topic, figure.measure, figure.ours, figure.peer, ratio, figure.target, met]
+    return f"| {' | '.join(cells)} |\n"
 
 
 def run_topic(topic: str) -> list[str]:

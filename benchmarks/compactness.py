@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from matplotlib.figure import Figure as Drawing
 from sklearn.ensemble import RandomForestClassifier
 
@@ -31,7 +32,7 @@ class Point(NamedTuple):
 
 
 def curves(name: str) -> dict[str, list[Point]]:
-    """No member is bagged, and each split draws the root of the number of features."""
+    """No member is bagged, each split draws sqrt features, and the pickle is compressed as our files are."""
     X, X_test, y, y_test, task, _ = forests.problem(name)
     data = ensembles.TrainingData.prepare(X, y, task=task)
 
@@ -49,7 +50,11 @@ def curves(name: str) -> dict[str, list[Point]]:
             random_state=0,
         ).fit(X, y)
         n_nodes = sum(tree.tree_.node_count for tree in forest.estimators_)
-        return Point(n_nodes, len(pickle.dumps(forest)), score(forest.predict(X_test), y_test, task))
+        return Point(
+            n_nodes,
+            len(pa.compress(pickle.dumps(forest), "zstd")),
+            score(forest.predict(X_test), y_test, task),
+        )
 
     return {
         LSEARCH: [ours(ensembles.DecisionJungle(max_width=width)) for width in WIDTHS],

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from app.database import Database
 from app.jobs.tables import JobRow
 from app.settings import Settings
+from app.storage import Storage
 from benchmarks.harness import Figure, best_time, load_table
 from tests.servers import Server, train, upload
 
@@ -44,7 +44,7 @@ def run() -> Iterator[Figure]:
                     f"First prediction, loading the {name} model ({size})", f"{seconds * 1e3:.0f} ms"
                 )
 
-            with Database(Settings(data_dir=Path(folder))).write() as session:
+            with Storage(Settings(data_dir=Path(folder))).database.write() as session:
                 copy = {
                     name: job[name] for name in ("kind", "status", "spec", "warnings", "dataset_id", "model")
                 }

@@ -13,6 +13,7 @@ from benchmarks.harness import THREADS, Figure, best_time, geometric_mean
 
 TABLES = ("letter", "adult", "california_housing", "diamonds", "covertype", "road_surface", "pendigits")
 SINGLE_ROWS = 2000
+REGRESSION_ROWS = 12_000  # a leaf for each, which takes minutes to convert to ONNX
 
 
 def onnx_predictor(model: bytes, threads: int) -> Callable[[Any], Any]:
@@ -30,7 +31,7 @@ def microseconds_a_row(predict: Callable[[Any], Any], matrix: Any) -> float:
 def measure(name: str) -> tuple[Figure, Figure]:
     problem = forests.problem(name)
     if problem.task == "regression":
-        problem.settings["min_samples_leaf"] = 5
+        problem = problem._replace(X=problem.X[:REGRESSION_ROWS], y=problem.y[:REGRESSION_ROWS])
     rows, narrow_rows = problem.X_test, problem.X_test.astype(np.float32)
     ours, onedal = forests.treeserve(problem, 1).model, forests.onedal(problem, 1).model
     options = None if problem.task == "regression" else {"zipmap": False}

@@ -21,7 +21,7 @@ TREES = 50
 def mean_accuracy(
     learner: ensembles.Learner, tables: Iterable[str], n_folds: int, *, same_folds: bool
 ) -> float:
-    """Over the tables and the repeats, each of which has other seeds and, unless `same_folds`, other folds."""
+    """Over tables and repeats. Each repeat has other seeds and, unless `same_folds`, other folds."""
     accuracies = []
     for name in tables:
         X, y, task = load_table(name)
@@ -49,7 +49,7 @@ def beside_aeon(name: str) -> Figure:
         ]
         their_seconds, theirs = map(float, subprocess.check_output(command).split())
     learner, models = ensembles.RotationForest(n_estimators=TREES), []
-    seconds = best_time(lambda: models.append(learner.train(X, y, task=task, seed=0, threads=THREADS)))
+    seconds = best_time(lambda: models.append(learner.train(X, y, task=task, seed=0, threads=THREADS)), 1)
     ours, lead = score(models[0].predict(X_test), y_test, task), their_seconds / seconds
     return Figure(
         f"{name}, {TREES} trees: seconds (accuracy)",

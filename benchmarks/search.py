@@ -27,7 +27,7 @@ def against_grid_search(server: Server, name: str, grid: str, target: float | No
     with server.client() as client:
         dataset = upload(client, X.assign(label=y))["id"]
         fields = {"search": {"space": [{"params": GRIDS[grid]}]}, "folds": FOLDS, "seed": 0, "task": task}
-        ours = best_time(lambda: train(client, dataset, "label", model=name, **fields), repeats=2)
+        ours = best_time(lambda: train(client, dataset, "label", model=name, **fields), repeats=1)
         error = client.get(f"/models/{name}@latest/leaderboard").json()["trials"][0]["score"]
 
     folds = PredefinedSplit(assign_folds(ensembles.TrainingData.prepare(X, y, task=task), FOLDS, seed=0))
