@@ -169,14 +169,14 @@ def _tree_operator(graph: Graph, forest: _Forest, features: str) -> str:
 def _walk(graph: Graph, forest: _Forest, features: str, steps: int) -> str:
     """The same for DAGs, which the tree operator would unfold: a loop moves all rows down a level."""
     splits = forest.splits
-    n_splits, n_lines = len(splits.feature), len(leaf_table)
-    # Each line of the leaf table becomes a node whose two children are itself, where finished rows wait.
-    waiting = np.arange(n_splits, n_splits + n_lines, dtype=np.int32)
+    n_splits, n_leaves = len(splits.feature), len(forest.leaf_rows)
+    # Each leaf becomes a node whose two children are itself, where finished rows wait.
+    waiting = np.arange(n_splits, n_splits + n_leaves, dtype=np.int32)
     children = splits.children.copy()
-    children[children < 0] = waiting[forest.leaf_rows[~children[children < 0]]]
+    children[children < 0] = waiting[~children[children < 0]]
     children = np.concatenate([children, np.column_stack([waiting, waiting])])
     feature, threshold, blank_right = (
-        np.pad(array, (0, n_lines)) for array in (splits.feature, splits.threshold, splits.blank_right)
+        np.pad(array, (0, n_leaves)) for array in (splits.feature, splits.threshold, splits.blank_right)
     )
 
     step = Graph(graph.unused_names)
@@ -204,4 +204,4 @@ def _walk(graph: Graph, forest: _Forest, features: str, steps: int) -> str:
     )
     roots = graph.add("Expand", forest.roots[:, None], graph.add("Shape", features, start=1))
     reached = graph.add("Loop", integer(steps), np.array(True), roots, body=body)
-    return graph.add("Sub", reached, np.array(n_splits, np.int32))
+    return graph.take(forest.leaf_rows, graph.add("Sub", reached, np.array(n_splits, np.int32)))
