@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from app.datasets.inference import Hints, type_column
+from app.datasets.inference import Hints, retype_column
 from app.datasets.plan import ColumnPlan
 from app.datasets.readers import release_memory
 from app.datasets.service import get_dataset
@@ -25,7 +25,7 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
         if name not in plan.types:
             return stored.column(name)
         hints = Hints(name, plan.types[name], spellings[name].missing)
-        column = type_column(stored.column(stored.as_written(name)), hints)
+        column = retype_column(stored.column(stored.as_written(name)), hints, stored.habits)
         spellings[name] = column.spelling
         return column.values
 

@@ -89,6 +89,10 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
     warnings += [text for name in (target, *features) if name not in types for text in columns[name].warnings]
     if weights is not None and weights not in types:
         _check_weights(columns[weights])
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [
+            f"{len(warnings) - _MOST_WARNINGS} more warnings stand in the dataset's profile."
+        ]
     task = _check_target(columns[target], types.get(target), choice.task, dataset.n_rows, settings)
     return ColumnPlan(
         target=target,
@@ -98,7 +102,7 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         group_column=groups,
         types=types,
         left_out=[LeftOut(column=name, reason=reason) for name, reason in left_out.items()],
-        warnings=warnings[:_MOST_WARNINGS],
+        warnings=warnings,
         n_rows=dataset.n_rows - columns[target].missing,
         n_classes=columns[target].distinct if task == "classification" else None,
         n_features=sum(_n_features(columns[name], types.get(name)) for name in features),

@@ -49,9 +49,9 @@ def convert(source: Source, options: UploadOptions, path: Path, settings: Settin
         cells.warnings.append("Read as Windows-1252. If letters look wrong, set the `encoding` option.")
     hints = _hints(cells, options)
     threads = (settings.threads or available_threads()) if n_rows >= _ROWS_FOR_THREADS else 1
-    columns = type_table(cells, hints, threads)
+    columns, habits = type_table(cells, hints, threads)
     with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(write_table, path, [hint.name for hint in hints], columns)
+        writing = pool.submit(write_table, path, [hint.name for hint in hints], columns, habits)
         profiles = list(map(profile_column, columns, hints))
         writing.result()
     warnings = cells.warnings + [warning for column in columns for warning in column.warnings]

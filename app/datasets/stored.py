@@ -10,11 +10,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
-from app.datasets.inference import TypedColumn
+from app.datasets.inference import Habits, TypedColumn
 from ensembles.schema import Column, Spelling, is_instant
 
 _UNSETTLED = b"treeserve.unsettled"
+_HABITS_KEY = b"treeserve.habits"
+_HABITS = TypeAdapter(Habits)
 _CELLS_A_GROUP = 2**23
 
 
@@ -23,7 +26,7 @@ def _text_name(name: str) -> str:
     return f" {name}"
 
 
-def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]) -> None:
+def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits) -> None:
     fields, arrays, repetitive, varied = [], [], [], set()
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
@@ -42,7 +45,7 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]
             arrays.append(column.cells)
             repetitive.append(_text_name(name))
     pq.write_table(
-        pa.table(arrays, pa.schema(fields)),
+        pa.table(arrays, pa.schema(fields, {_HABITS_KEY: _HABITS.dump_json(habits)})),
         path,
         row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
         # Measurements hardly compress, and trying would take most of the time.
@@ -60,7 +63,9 @@ def _repeats(values: pa.Array | pa.ChunkedArray) -> bool:
 class StoredTable:
     def __init__(self, path: Path) -> None:
         self._file = pq.ParquetFile(path, pre_buffer=False)
-        self._fields = {field.name: field for field in self._file.schema_arrow}
+        schema = self._file.schema_arrow
+        self._fields = {field.name: field for field in schema}
+        self.habits = _HABITS.validate_json(schema.metadata[_HABITS_KEY])
         self.n_rows: int = self._file.metadata.num_rows
 
     def __enter__(self) -> "StoredTable":

@@ -18,7 +18,7 @@ from app.predictions.results import refuse_warnings
 from app.settings import Settings
 from ensembles import InputError, Model
 from ensembles.arrays import Floats
-from ensembles.schema import Encoded, Findings, Schema, name_key
+from ensembles.schema import Encoded, Findings, Schema, name_key, quoted
 
 _FORMS = 'Send {"rows": [{"column": value}]}, or {"columns": [...], "data": [[...]]}, or a file.'
 
@@ -43,6 +43,7 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     keep: list[str] | None = None
 
 
+_OPTIONS = tuple(PredictOptions.model_fields)
 _BODY = msgspec.json.Decoder(_Body | list[msgspec.Raw])
 _OBJECTS = re.compile(rb"\s*(\[\s*)?\{")
 _ROWS_KEY = re.compile(rb'"(rows|columns)"\s*:\s*\[')
@@ -95,6 +96,8 @@ def _limits(settings: Settings) -> Limits:
         bytes_setting="TREESERVE_MAX_REQUEST_BYTES",
         max_rows=settings.max_request_rows,
         rows_setting="TREESERVE_MAX_REQUEST_ROWS",
+        max_cells=settings.max_request_values,
+        cells_setting="TREESERVE_MAX_REQUEST_VALUES",
     )
 
 
@@ -104,17 +107,20 @@ def _schema(model: Model, query: PredictQuery) -> Schema:
     return model.schema
 
 
+def _merged(query: PredictQuery, body: dict[str, Any]) -> PredictOptions:
+    sent = {name: body[name] for name in _OPTIONS if body.get(name) is not None}
+    return (
+        validated(PredictOptions, {name: getattr(query, name) for name in _OPTIONS} | sent) if sent else query
+    )
+
+
 def _read_json(model: Model, body: _Body, query: PredictQuery, settings: Settings) -> Batch:
     rows = body.rows if body.columns is None else body.data
     if rows is None or (body.rows is not None and body.data is not None):
         raise Invalid(f"The body has no rows, or has them in two forms. {_FORMS}", field="rows")
-    options: PredictOptions = query
-    if (body.strict, body.threshold, body.interval, body.keep) != (None, None, None, None):
-        sent = {name: getattr(body, name) for name in PredictOptions.model_fields}
-        merged = {name: getattr(query, name) if value is None else value for name, value in sent.items()}
-        options = validated(PredictOptions, merged)
+    options = _merged(query, msgspec.structs.asdict(body))
     check_size(len(rows), row_width(model), settings)
-    findings = Findings(options.keep)
+    findings = Findings([*options.keep, model.target.name])
     matrix, warnings = encode_json_rows(_schema(model, query), rows, body.columns, findings)
     ids = _json_ids(rows, body.columns, options.keep, row_width(model)) if options.keep else {}
     return Batch(matrix, warnings, ids, options)
@@ -130,16 +136,16 @@ def _json_ids(
             try:
                 ids[name] += [row[key] for row in values]
             except KeyError:
-                raise Invalid(f"keep names {name!r}, which is not in every row.", field="keep") from None
+                ids[name] += [row[list(row)[_position(name, list(row), "in every row")]] for row in values]
     return ids
 
 
-def _position(kept: str, names: Sequence[str]) -> int:
+def _position(kept: str, names: Sequence[str], place: str = "a column of the input") -> int:
     if kept in names:
         return names.index(kept)
     keys = list(map(name_key, names))
     if name_key(kept) not in keys:
-        raise Invalid(f"keep names {kept!r}, which is not a column of the input.", field="keep")
+        raise Invalid(f"keep names {kept!r}, which is not {place}.", field="keep")
     return keys.index(name_key(kept))
 
 
@@ -147,13 +153,25 @@ def _read_file(model: Model, source: Source, query: PredictQuery, settings: Sett
     cells = read_cells(source, limits=_limits(settings), options=query, expected=model.schema.names)
     table = cells.table
     check_size(table.num_rows, row_width(model), settings)
-    kept = {name: table.column_names[_position(name, table.column_names)] for name in query.keep}
+    options = _merged(query, cells.envelope)
+    kept = {name: table.column_names[_position(name, table.column_names)] for name in options.keep}
+    findings = Findings([*options.keep, model.target.name])
+    findings.note_ignored(_unknown_fields(cells.envelope))
     try:
-        matrix, warnings = _schema(model, query).encode(table, Findings(kept.values()))
+        matrix, warnings = _schema(model, query).encode(table, findings)
     except InputError as error:
         if error.row is None:
             raise
         detail = str(error).replace(f"Row {error.row}", cells.place(error.row).capitalize(), 1)
         raise Invalid(detail, field=error.field, row=error.row) from None
     ids = {name: table.column(found) for name, found in kept.items()}
-    return Batch(matrix, [*cells.warnings, *warnings], ids, query)
+    return Batch(matrix, [*cells.warnings, *warnings], ids, options)
+
+
+def _unknown_fields(envelope: dict[str, Any]) -> list[str]:
+    """Beside `rows` or `columns` they are misspelt options. Another program's export may hold anything."""
+    known = (*_Body.__struct_fields__, "schema")  # pandas describes its columns under `schema`
+    unknown = [name for name, value in envelope.items() if value is not None and name not in known]
+    if unknown and envelope.keys() & {"rows", "columns"}:
+        raise Invalid(f"The body has the unknown field {quoted(unknown[0])}. {_FORMS}")
+    return unknown

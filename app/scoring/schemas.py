@@ -1,8 +1,8 @@
 """What a scoring job takes."""
 
-from app.dependencies import Identifier
 from app.predictions.options import PredictOptions
+from app.training.schemas import DatasetReference
 
 
 class ScoreRequest(PredictOptions):
-    dataset_id: Identifier
+    dataset_id: DatasetReference

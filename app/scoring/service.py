@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from app.datasets.loading import columns_for
 from app.datasets.names import Names
-from app.datasets.service import get_dataset
 from app.errors import Conflict, NotFound
 from app.jobs import service as jobs
 from app.jobs.schemas import NewJob
@@ -19,11 +18,12 @@ from app.predictions.csv_writer import write_csv
 from app.predictions.results import predict, result_table
 from app.scoring.schemas import ScoreRequest
 from app.storage import Storage
+from app.training.service import find_dataset
 
 
 def plan_job(storage: Storage, loaded: LoadedModel, request: ScoreRequest) -> NewJob:
     with storage.database.read() as session:
-        dataset = get_dataset(session, request.dataset_id)
+        dataset = find_dataset(session, request.dataset_id)
     schema = loaded.model.schema
     columns_for(schema.names, dataset)
     names = Names([column["name"] for column in dataset.columns])
@@ -32,7 +32,7 @@ def plan_job(storage: Storage, loaded: LoadedModel, request: ScoreRequest) -> Ne
     blank_row = np.full((1, len(schema.feature_columns)), np.nan)
     result = predict(loaded.model, blank_row, threshold=request.threshold, interval=request.interval)
     result_table(result, {name: pa.nulls(1) for name in keep})
-    spec = request.model_dump() | {"keep": keep}
+    spec = request.model_dump() | {"keep": keep, "dataset_id": dataset.id}
     return NewJob(kind="score", spec=spec, dataset_id=dataset.id, input_model=loaded.ref)
 
 

@@ -1,11 +1,17 @@
 """What was odd about the rows that were encoded, told in a few short warnings however many rows there are."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
 EXAMPLES = 3
 _LISTED = 8
 _LONGEST_QUOTE = 60
+
+
+def name_key(name: str) -> str:
+    """A name without its case and stray spaces, which change when a file is saved again."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def quoted(value: Any) -> str:
@@ -39,7 +45,8 @@ class Findings:
         self.blank_rows: dict[str, int] = {}
 
     def note_ignored(self, names: Sequence[str]) -> None:
-        self.ignored.update((name, None) for name in names if name not in self.expected)
+        expected = set(map(name_key, self.expected))
+        self.ignored.update((name, None) for name in names if name_key(name) not in expected)
 
     def note_unseen(self, column: str, level: str) -> None:
         examples = self.unseen_levels.setdefault(column, [])

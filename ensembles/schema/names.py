@@ -1,17 +1,11 @@
 """Matching the names in a request to the columns of a model."""
 
 import difflib
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from ensembles.errors import InputError
-from ensembles.schema.findings import listing, quoted
-
-
-def name_key(name: str) -> str:
-    """A name without its case and stray spaces, which change when a file is saved again."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+from ensembles.schema.findings import listing, name_key, quoted
 
 
 def check_distinct(names: Sequence[str]) -> None:

@@ -102,8 +102,11 @@ def test_limits_on_shape(read, format, limit):
         parquet(pa.table({"x": ["a" * 10**4] * 1000})),
         workbook(data=[["x", "y"], *[["a" * 30_000 + str(number), 1] for number in range(50)]]),
         workbook(data=[["x"], *[[]] * 1000, {"XFD": 1}]),
+        workbook(**{name: [["x"], *[[]] * 1000, {"Z": 1}] for name in "abc"}),
+        parquet(pa.table({"x": [1] * 200_000})),
+        "".join(f'{{"{number}": 1}}\n' for number in range(1000)).encode(),
     ],
-    ids=["gzip", "parquet", "excel text", "excel corner"],
+    ids=["gzip", "parquet", "excel text", "excel corner", "excel sheets", "constant", "sparse"],
 )
 def test_the_limit_on_bytes_holds_after_unpacking(read, content):
     assert len(content) < 10**5

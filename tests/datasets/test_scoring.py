@@ -97,3 +97,14 @@ def test_a_job_fails_where_predict_would_refuse(client, model, content, fields, 
     assert job["status"] == "failed"
     assert message in job["error"]
     assert client.get(f"/jobs/{job['id']}/scores").status_code == 409
+
+
+def test_the_latest_upload_is_scored_and_its_ids_come_as_written(client, model):
+    phones = [f"+44{number}" for number in range(1200)]
+    content = pd.DataFrame({"phone": phones, "month": "01", "x": 1.5, "kind": "a", "other": 0}).to_csv(
+        index=False
+    )
+    client.post("/datasets", content=content, params={"name": "to score"}).raise_for_status()
+    body = {"dataset_id": "to score@latest", "keep": ["phone", "month"], "strict": True}
+    result = scores(client, client.post(f"/models/{model}/scores", json=body, params={"wait": 60}))
+    assert (result.phone.tolist(), set(result.month)) == (phones, {"01"})

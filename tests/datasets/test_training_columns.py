@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import ensembles
+from ensembles.schema import Spelling
 from tests.servers import train, upload
 
 SMALL = {"params": {"n_estimators": 10}, "seed": 0}
@@ -166,3 +168,33 @@ def test_a_target_that_cannot_be_learned_is_refused(client, labels, message):
     reply = client.post("/jobs", json={"dataset_id": dataset, "target": "y", "task": "classification"})
     assert reply.status_code == 422
     assert message in reply.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "options", "spelling"),
+    [
+        (["999", "1,234", "12,345"], "numeric", {}, {"thousands": ","}),
+        (["999", "1.234", "12.345"], "numeric", {"decimal": ","}, {"decimal": ",", "thousands": "."}),
+        (["03/04/2024", "05/06/2024"], "datetime", {}, {"date_order": "mdy"}),
+        (["03.04.2024", "05.06.2024"], "datetime", {"date_order": "mdy"}, {"date_order": "mdy"}),
+    ],
+)
+def test_a_jobs_types_read_text_as_the_upload_would(client, cells, kind, options, spelling):
+    frame = pd.DataFrame({"x": [*cells, "junk 1", "junk 2"] * 6}).assign(y=lambda rows: rows.index % 2)
+    dataset = client.post("/datasets", content=saved(frame), params=options).json()
+    assert dataset["columns"][0]["type"] == "categorical"
+    job = train(client, dataset["id"], "y", types={"x": kind}, **SMALL)
+    model = ensembles.load(client.get(f"/models/{job['model']}/file").content)
+    assert model.schema.columns[0].spelling == Spelling(**spelling)
+
+
+def test_padded_months_are_levels_as_written(client):
+    content = saved(pd.DataFrame({"month": [f"{n:02}" for n in range(1, 13)] * 4, "y": ["a", "b"] * 24}))
+    job = train(client, upload(client, content)["id"], "y", types={"month": "categorical"}, **SMALL)
+    assert client.post(f"/models/{job['model']}/predict", content=content).json()["warnings"] == []
+
+
+def test_a_job_counts_the_warnings_that_it_does_not_repeat(client):
+    frame = pd.DataFrame({f"x{n}": ["Red", "red"] * 10 for n in range(13)}).assign(y=["a", "b"] * 10)
+    job = train(client, upload(client, saved(frame))["id"], "y", **SMALL)
+    assert job["warnings"][10].startswith("3 more warnings")

@@ -74,7 +74,12 @@ def test_the_missing_option(read):
     reading = read(
         table(x=["-200", "1.5", "-200.0"], kind=["unknown", "?", "a"]), missing=["-200", "unknown"]
     )
-    assert reading.values == {"x": [None, 1.5, None], "kind": [None, "?", "a"]}
+    assert reading.values == {"x": [None, 1.5, None], "kind": [None, None, "a"]}
+
+
+def test_the_missing_option_adds_to_the_markers_that_are_found(read):
+    reading = read(table(x=["NA", "1.5", "-999"], sex=["NA", "male", "-999"]), missing=["-999"])
+    assert reading.values == {"x": [None, 1.5, None], "sex": [None, "male", None]}
 
 
 def test_a_word_far_down_a_column_of_digits_is_named_by_its_line(read):

@@ -278,6 +278,8 @@ def test_limits_on_a_request(client, trained, tmp_path):
         assert "MAX_REQUEST_ROWS" in detail(413, content=table)
         assert "MAX_REQUEST_ROWS" in detail(413, "/models/m/invocations", json={"instances": [ROW] * 4})
         assert "MAX_REQUEST_VALUES" in detail(413, json={"rows": [0] * 200})
+        sparse = "\n".join(json.dumps({f"{row} {n}": 1 for n in range(20)}) for row in range(3))
+        assert "MAX_REQUEST_VALUES" in detail(413, content=sparse)
         assert "MAX_JSON_DEPTH" in detail(422, json={"rows": [ROW | {"x": [[1]]}]})
         bomb = gzip.compress(table.encode() + b" " * 10_000)
         assert "MAX_REQUEST_BYTES" in detail(413, content=bomb)
@@ -296,3 +298,32 @@ def test_real_test_files_are_scored_as_they_are(client, data_folder, name, targe
     reply = client.post(f"/models/{job['model']}/predict", content=content).json()
     assert len(reply["predictions"]) == n_rows
     assert any("Blanks where the training data had none" in warning for warning in reply["warnings"])
+
+
+@pytest.mark.parametrize("key", ["rows", "instances"])
+@pytest.mark.parametrize(
+    "pack", [str.encode, lambda text: gzip.compress(text.encode()), lambda text: text.encode("utf-8-sig")]
+)
+def test_options_in_a_body_hold_however_it_is_packed(post, key, pack):
+    def send(**options):
+        return post(content=pack(json.dumps({key: [ROW | {"id": 7}] * 2, **options})))
+
+    assert send(threshold=0).json()["predictions"] != send(threshold=1).json()["predictions"]
+    assert refusal(send(strict=True))["detail"].startswith("Refused because strict")
+    assert send(keep=["id"]).json()["ids"] == {"id": [7, 7]}
+    misspelt = send(treshold=0)
+    assert (misspelt.status_code, "treshold" in misspelt.text) == (422 if key == "rows" else 200, True)
+
+
+@pytest.mark.parametrize("form", ["records", "split", "csv"])
+def test_a_kept_column_in_any_case_and_the_target_draw_no_warning(post, form):
+    frame = pd.DataFrame([ROW | {"id": "a", "Late": "no"}])
+    content = frame.to_csv(index=False) if form == "csv" else frame.to_json(orient=form)
+    assert post(content=content, params={"keep": "ID", "strict": True}).json()["ids"] == {"ID": ["a"]}
+
+
+def test_a_sheets_empty_row_keeps_its_place(post):
+    frame, file = pd.DataFrame([ROW, {}, ROW]), io.BytesIO()
+    frame.to_excel(file, index=False)
+    expected = post(content=frame.to_csv(index=False)).json()["probabilities"]
+    assert (post(content=file.getvalue()).json()["probabilities"], len(expected)) == (expected, 3)

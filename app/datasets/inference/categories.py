@@ -50,7 +50,7 @@ def choose_markers(column: TypedColumn, among_numbers: Collection[str]) -> None:
             markers.remove("NA")
     found = column.values.dictionary.filter(pc.is_in(column.values.dictionary, pa.array(markers)))
     # The file's own markers hold even where this column has none: the rows to predict will have them.
-    kept = {*found.to_pylist(), *markers.intersection(among_numbers)}
+    kept = {*column.spelling.missing, *found.to_pylist(), *markers.intersection(among_numbers)}
     column.spelling = replace(column.spelling, missing=tuple(sorted(kept)))
 
 

@@ -28,6 +28,17 @@ class Hints:
     place: Callable[[int], str] = "row {}".format
 
 
+@dataclass(frozen=True)
+class Habits:
+    """How a file writes numbers and dates: what its upload said, and what its columns leave no doubt of."""
+
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    marks: frozenset[Literal[".", ","]] = frozenset()
+    orders: frozenset[str | None] = frozenset()
+    has_semicolons: bool = False
+
+
 @dataclass
 class TypedColumn:
     """`cells` keeps the text of numbers and dates wherever another reading of it is conceivable.

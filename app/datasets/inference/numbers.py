@@ -55,11 +55,18 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     column = TypedColumn("numeric", texts.spread(number_array(parsed.values, whole)), spelling)
     if not settle_misfits(column, texts, parsed, hints):
         return column.warnings
-    has_marks = not whole or (not _are_digits(texts) and bool(texts.matching("[^-0-9]").any()))
+    are_digits = whole and _are_digits(texts)
+    has_marks = not whole or (not are_digits and bool(texts.matching("[^-0-9]").any()))
     if has_marks and not hints.decimal:
         _weigh_other_mark(column, texts.values, parsed)
-    few = has_marks and len(np.unique(known[: 20 * _MOST_LEVELS])) <= _MOST_LEVELS
-    if few or column.ambiguous or len(column.bad_rows):
+    if whole:
+        # 01 and +44 may yet be asked for as levels, or as ids.
+        may_be_codes = has_marks or (
+            _has_leading_zero(texts.values) if are_digits else texts.matching(r"^-?0\d").any()
+        )
+    else:
+        may_be_codes = len(np.unique(known[: 20 * _MOST_LEVELS])) <= _MOST_LEVELS
+    if may_be_codes or column.ambiguous or len(column.bad_rows):
         column.cells = texts.column()
     return column
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.inference.categories import choose_markers, read_levels
-from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, sample
+from app.datasets.inference.column import Column, Habits, Hints, Texts, TypedColumn, sample
 from app.datasets.inference.dates import THREE_NUMBERS, read_dates
 from app.datasets.inference.numbers import (
     EXACT_INTEGERS,
@@ -37,7 +37,7 @@ _ROWS_WORTH_RELEASING = 200_000
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> list[TypedColumn]:
+def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Habits]:
     """Takes the table out of `cells`, so that each column's text is freed as soon as it is read."""
     pending = dict(enumerate(cells.table.columns))
     cells.table = cells.table.select([])
@@ -49,9 +49,9 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> list[Typed
         return column
 
     columns = list(map_in_order(read, range(len(hints)), threads))
-    _settle_decimal_marks(columns, hints, cells)
-    _settle_date_orders(columns, hints, cells)
-    if not cells.declares_types and not hints[0].missing:
+    habits = _habits(columns, hints, cells)
+    columns = [_settled(column, hint, habits) for column, hint in zip(columns, hints, strict=True)]
+    if not cells.declares_types:
         numbers = [column for column in columns if column.type == "numeric"]
         markers = {
             word for one in numbers for word in one.spelling.missing if word.lower() in MISSING_MARKERS
@@ -60,7 +60,13 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> list[Typed
             if pa.types.is_dictionary(column.values.type):
                 choose_markers(column, markers)
     _refuse_shifted_rows(columns, hints, cells)
-    return columns
+    return columns, habits
+
+
+def retype_column(cells: Column, hints: Hints, habits: Habits) -> TypedColumn:
+    """A stored column under another type, read as its upload would have read it."""
+    hints = replace(hints, decimal=habits.decimal, date_order=habits.date_order)
+    return _settled(type_column(cells, hints), hints, habits)
 
 
 def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> TypedColumn:
@@ -146,8 +152,8 @@ def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:
     return (column.spelling for column in columns if column.type == kind and column.shows_spelling)
 
 
-def _settle_decimal_marks(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
-    marks = {spelling.decimal for spelling in _shown(columns, "numeric")}
+def _habits(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> Habits:
+    marks = frozenset(spelling.decimal for spelling in _shown(columns, "numeric"))
     if len(marks) > 1:
         commas = [
             hint.name
@@ -158,26 +164,32 @@ def _settle_decimal_marks(columns: list[TypedColumn], hints: Sequence[Hints], ce
             f"The file has both decimal marks: a comma in {listing(commas)}, and a point elsewhere. "
             "If those are lists of codes, pass decimal=. to keep them as text."
         )
-    for at, column in enumerate(columns):
-        if column.type != "numeric" or column.shows_spelling:
-            continue
-        if column.ambiguous:
-            columns[at] = _with_decimal_mark(column, hints[at], marks, cells)
-        elif marks == {","} or hints[at].decimal == ",":
-            column.spelling = replace(column.spelling, decimal=",")
+    orders = frozenset(spelling.date_order for spelling in _shown(columns, "datetime"))
+    return Habits(hints[0].decimal, hints[0].date_order, marks, orders, cells.separator == ";")
 
 
-def _with_decimal_mark(
-    column: TypedColumn, hints: Hints, marks: set[Literal[".", ","]], cells: Cells
-) -> TypedColumn:
+def _settled(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+    if column.ambiguous:
+        return (_with_decimal_mark if column.type == "numeric" else _with_date_order)(column, hints, habits)
+    if (
+        column.type == "numeric"
+        and not column.shows_spelling
+        and (habits.marks == {","} or hints.decimal == ",")
+    ):
+        column.spelling = replace(column.spelling, decimal=",")
+    return column
+
+
+def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
     """A column with nothing but the likes of 1,234 follows the rest of the file, or else the custom."""
     assert column.cells is not None
+    marks = habits.marks
     has_commas = column.spelling.decimal == "," or column.spelling.thousands == ","
-    customary: Literal[".", ","] = "," if has_commas and cells.separator == ";" else "."
+    customary: Literal[".", ","] = "," if has_commas and habits.has_semicolons else "."
     mark = next(iter(marks)) if len(marks) == 1 else customary
     settled = _from_text(column.cells, replace(hints, decimal=mark, type="numeric"))
     settled.cells, settled.ambiguous = column.cells, len(marks) != 1
-    if settled.ambiguous and (has_commas or marks or cells.separator == ";"):
+    if settled.ambiguous and (has_commas or marks or habits.has_semicolons):
         texts = Texts(column.cells)
         row = int(np.argmax(texts.matching("[.,]")))
         settled.warnings.append(
@@ -187,31 +199,28 @@ def _with_decimal_mark(
     return settled
 
 
-def _settle_date_orders(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
-    orders = {spelling.date_order for spelling in _shown(columns, "datetime")}
-    european = cells.separator == ";" or any(column.spelling.decimal == "," for column in columns)
-    for at, column in enumerate(columns):
-        if column.type != "datetime" or not column.ambiguous:
-            continue
-        assert column.cells is not None
-        texts = Texts(column.cells).encoded()
-        customary = "dmy" if european or not texts.matching("/").any() else "mdy"
-        # The order that the rest of the file shows, or else the customary one, provided that it fits.
-        order = next(iter(orders)) if len(orders) == 1 else customary
-        if column.spelling.date_order != "ymd" and order in ("dmy", "mdy"):
-            other = read_dates(texts, replace(hints[at], date_order="dmy" if order == "dmy" else "mdy"))
-            if isinstance(other, TypedColumn) and len(other.bad_rows) == len(column.bad_rows):
-                columns[at] = column = other
-        column.ambiguous = orders != {column.spelling.date_order}
-        if column.ambiguous:
-            rows = texts.rows(texts.matching(THREE_NUMBERS))
-            row = int(rows[np.argmin(np.isin(rows, column.bad_rows))])
-            day = np.datetime64(column.values[row].value, "us").astype("datetime64[D]")
-            column.warnings.append(
-                f"Column {quoted(hints[at].name)} does not show the order of day and month: "
-                f"{texts.example(row, hints[at])} is read {_ORDER_NAMES[str(column.spelling.date_order)]}, "
-                f"as {day}. Set the `date_order` option to dmy or mdy."
-            )
+def _with_date_order(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+    """The order that the rest of the file shows, or else the customary one, provided that it fits."""
+    assert column.cells is not None
+    texts = Texts(column.cells).encoded()
+    european = habits.has_semicolons or "," in habits.marks or habits.decimal == ","
+    customary = "dmy" if european or not texts.matching("/").any() else "mdy"
+    order = next(iter(habits.orders)) if len(habits.orders) == 1 else customary
+    if column.spelling.date_order != "ymd" and order in ("dmy", "mdy"):
+        other = read_dates(texts, replace(hints, date_order="dmy" if order == "dmy" else "mdy"))
+        if isinstance(other, TypedColumn) and len(other.bad_rows) == len(column.bad_rows):
+            column = other
+    column.ambiguous = habits.orders != {column.spelling.date_order}
+    if column.ambiguous:
+        rows = texts.rows(texts.matching(THREE_NUMBERS))
+        row = int(rows[np.argmin(np.isin(rows, column.bad_rows))])
+        day = np.datetime64(column.values[row].value, "us").astype("datetime64[D]")
+        column.warnings.append(
+            f"Column {quoted(hints.name)} does not show the order of day and month: "
+            f"{texts.example(row, hints)} is read {_ORDER_NAMES[str(column.spelling.date_order)]}, "
+            f"as {day}. Set the `date_order` option to dmy or mdy."
+        )
+    return column
 
 
 def _refuse_shifted_rows(columns: Sequence[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:

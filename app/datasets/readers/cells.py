@@ -18,7 +18,7 @@ class Cells:
     """A table as its file holds it, and what was left out on the way.
 
     `lines` gives each row's line in a text file or sheet. `declares_types` is true of formats in which a
-    writer chooses between 501 and "501".
+    writer chooses between 501 and "501". `envelope` is the JSON object that held the table, less the table.
     """
 
     table: pa.Table
@@ -27,6 +27,7 @@ class Cells:
     declares_types: bool = False
     separator: str | None = None
     encoding: str | None = None
+    envelope: dict[str, Any] = field(default_factory=dict)
     skipped_rows: int = 0
     warnings: list[str] = field(default_factory=list)
 

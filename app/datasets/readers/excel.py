@@ -62,7 +62,8 @@ def read_excel(source: Source, limits: Limits, options: ReadOptions, expected: S
     ]
     body = pa.table(columns, names=[str(at) for at in range(len(columns))])
     grid = Grid(head, head_lines, layout, header, body, lines[layout.first_data :])
-    cells = tidy(grid, "excel", options)
+    # A sheet has no way to write a row of blanks but an empty row. To predict, it must keep its place.
+    cells = tidy(grid, "excel", options, (lambda empty: np.ones(len(empty), np.bool_)) if expected else None)
     cells.warnings[:0] = warnings
     return cells
 
@@ -76,9 +77,9 @@ def _check_archive(data: bytes, limits: Limits) -> None:
                 field="file",
             )
         limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if "worksheets/" in name and name.endswith(".xml"):
-                limits.check_bytes(_rectangle(archive.read(name)) * _BYTES_A_CELL)
+        sheets = [name for name in archive.namelist() if "worksheets/" in name and name.endswith(".xml")]
+        # To choose among the sheets, all are held at once.
+        limits.check_bytes(sum(_rectangle(archive.read(name)) for name in sheets) * _BYTES_A_CELL)
 
 
 def _rectangle(sheet_xml: bytes) -> int:

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -49,11 +50,14 @@ def check_json_depth(data: bytes, limit: int) -> None:
 
 def read_json(source: Source, limits: Limits) -> Cells:
     data = content(source).removeprefix(codecs.BOM_UTF8)
+    if 8 * len(data) > min(limits.max_bytes, 8 * limits.max_cells):
+        limits.check_cells(data.count(b","))
     check_json_depth(data, limits.max_json_depth)
     if _SECOND_RECORD.match(data):
         records = [_parse(line, number) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
         return _cells(_from_records(records, limits), "jsonl")
-    return _cells(_columns(_parse(data, 1), limits), "json")
+    envelope: dict[str, Any] = {}
+    return replace(_cells(_columns(_parse(data, 1), limits, envelope), "json"), envelope=envelope)
 
 
 def _parse(data: bytes, first_line: int) -> Any:
@@ -73,23 +77,28 @@ def _parse(data: bytes, first_line: int) -> Any:
 _Columns = tuple[list[str], Sequence[Sequence[Any]]]
 
 
-def _columns(document: Any, limits: Limits) -> _Columns:
+def _columns(document: Any, limits: Limits, envelope: dict[str, Any]) -> _Columns:
+    """Fills `envelope` with whatever stands beside the table."""
     if isinstance(document, list):
         if document and isinstance(document[0], list):
             return _from_lists(list(range(len(document[0]))), document, limits)
         return _from_records(document, limits)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        envelope.update(document, columns=None, data=None)
         return _from_lists(document["columns"], document["data"], limits)
     if isinstance(document.get("rows"), list) and len(document) == 1:
-        return _columns(document["rows"], limits)
+        return _columns(document["rows"], limits, envelope)
     lists = {name: value for name, value in document.items() if isinstance(value, list)}
     tables = [name for name, value in lists.items() if value and isinstance(value[0], dict | list)]
     if len(tables) > 1 and "rows" not in tables:
         raise InputError(f"The JSON holds several tables: {listing(tables)}. {_SHAPES}", field="file")
-    if tables and (len(lists) == 1 or "rows" in tables or len(lists) < len(document)):
-        return _columns(lists["rows" if "rows" in tables else tables[0]], limits)
+    is_ragged = len(set(map(len, lists.values()))) > 1
+    if tables and (len(lists) == 1 or "rows" in tables or len(lists) < len(document) or is_ragged):
+        key = "rows" if "rows" in tables else tables[0]
+        envelope.update(document | {key: None})
+        return _columns(lists[key], limits, envelope)
     if lists and len(lists) == len(document):
-        if len(set(map(len, lists.values()))) > 1:
+        if is_ragged:
             raise InputError(f"The JSON's columns are not all of one length. {_SHAPES}", field="file")
         return list(lists), list(lists.values())
     if document and all(isinstance(value, dict) for value in document.values()):

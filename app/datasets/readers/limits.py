@@ -8,7 +8,7 @@ from app.settings import Settings
 
 @dataclass(frozen=True)
 class Limits:
-    """The two `_setting` fields name what an operator would raise."""
+    """The `_setting` fields name what an operator would raise."""
 
     max_bytes: int
     max_rows: int
@@ -17,6 +17,7 @@ class Limits:
     max_json_depth: int
     bytes_setting: str = "TREESERVE_MAX_UPLOAD_BYTES"
     rows_setting: str = "TREESERVE_MAX_ROWS"
+    cells_setting: str = "TREESERVE_MAX_CELLS"
 
     @staticmethod
     def of(settings: Settings) -> "Limits":
@@ -34,7 +35,12 @@ class Limits:
     def check_shape(self, n_rows: int, n_columns: int) -> None:
         _check(n_columns, self.max_columns, "columns", "TREESERVE_MAX_COLUMNS")
         _check(n_rows, self.max_rows, "rows", self.rows_setting)
-        _check(n_rows * n_columns, self.max_cells, "cells", "TREESERVE_MAX_CELLS")
+        self.check_cells(n_rows * n_columns)
+
+    def check_cells(self, n_cells: int) -> None:
+        _check(n_cells, self.max_cells, "cells", self.cells_setting)
+        # A blank or repeated cell takes next to nothing in a file, and as much as any other in memory.
+        self.check_bytes(8 * n_cells)
 
 
 def _check(amount: int, limit: int, unit: str, setting: str) -> None:
