@@ -72,7 +72,11 @@ def run() -> Iterator[Figure]:
         f"{measure}: failures", f"{failures:.0f} of {requests:,.0f}", target="none", met=not failures
     )
     yield Figure(f"{measure}: one-row p99", f"{p99:.1f} ms", target="under 10 ms", met=p99 < 10)
-    early, late = memory[2], memory[-1]  # by the third reading, both versions are loaded
+    # By the third reading both versions are loaded. For about half a minute after that, Linux goes on
+    # rounding their arrays up to huge pages, so a leak is looked for in the second half.
+    early, middle, late = memory[2], memory[len(memory) // 2], memory[-1]
+    readings = f"{early:.0f}, {middle:.0f}, {late:.0f} MiB"
+    is_flat = late < 1.02 * middle
     yield Figure(
-        f"{measure}: memory", f"{early:.0f} to {late:.0f} MiB", target="flat", met=late < 1.02 * early
+        f"{measure}: memory at start, middle and end", readings, target="flat once settled", met=is_flat
     )
