@@ -22,7 +22,9 @@ _LONGEST_SHOWN = 200
 
 
 def profile_column(column: TypedColumn, hints: Hints) -> ColumnProfile:
-    profile = ColumnProfile(name=hints.name, type=column.type, missing=0, distinct=0)
+    profile = ColumnProfile(
+        name=hints.name, type=column.type, missing=0, distinct=0, top=[], calendar_parts=[], warnings=[]
+    )
     if column.type in ("numeric", "datetime"):
         _describe_numbers(profile, column)
     else:

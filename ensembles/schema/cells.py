@@ -45,7 +45,9 @@ def is_instant(kind: pa.DataType) -> bool:
 
 def to_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
     """Arrow numbers as float64, with NaN for null."""
-    floats: Floats = pc.cast(numbers, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if not pa.types.is_float64(numbers.type):
+        numbers = pc.cast(numbers, pa.float64(), safe=False)
+    floats: Floats = numbers.to_numpy(zero_copy_only=False)
     return floats
 
 

@@ -108,7 +108,8 @@ def missing_numbers(spelling: Spelling) -> tuple[float, ...]:
 def _cast(cells: pa.Array) -> pa.Array | None:
     try:
         # A failing cast runs to the end and is slow, so a few cells go first.
-        cells[:256].cast(pa.float64())
+        if len(cells) > 256:
+            cells[:256].cast(pa.float64())
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None

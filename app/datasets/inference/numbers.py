@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -30,10 +31,12 @@ _SPELLINGS = (
 _MOST_LEVELS = 1000
 
 
-def are_varied_numbers(cells: Column, hints: Hints) -> bool:
+def is_quicker_cell_by_cell(cells: Column, hints: Hints) -> bool:
     """Whether it is quicker to parse every cell than to find the distinct ones first."""
     probe = sample(cells)
-    _, parsed = _fewest_bad(probe, _spellings(hints)[:2])
+    if probe is cells:
+        return True
+    _, parsed = _fewest_bad(probe, _spellings(hints.missing, hints.decimal)[:2])
     return not parsed.bad.any() and len(np.unique(parsed.values)) > 0.8 * len(probe)
 
 
@@ -78,20 +81,21 @@ def is_whole(numbers: Floats) -> bool:
 def number_array(numbers: Floats, whole: bool) -> pa.Array:
     """Whole numbers get the narrowest integer type: labels keep their type, and 0/1 columns stay small."""
     array = pa.array(numbers, from_pandas=True)
-    largest = max(abs(bound.as_py() or 0) for bound in pc.min_max(array).values()) if whole else np.inf
+    largest = np.fmax.reduce(np.abs(numbers), initial=0) if whole else np.inf
     for kind, limit in ((pa.int8(), 2**7), (pa.int32(), 2**31), (pa.int64(), EXACT_INTEGERS)):
         if largest < limit:
             return array.cast(kind, safe=False)
     return array
 
 
-def _spellings(hints: Hints) -> list[Spelling]:
-    return [replace(one, missing=hints.missing) for one in _SPELLINGS if hints.decimal in (None, one.decimal)]
+@lru_cache(maxsize=16)
+def _spellings(missing: tuple[str, ...], decimal: str | None) -> list[Spelling]:
+    return [replace(one, missing=missing) for one in _SPELLINGS if decimal in (None, one.decimal)]
 
 
 def _best_spelling(cells: Column, hints: Hints) -> tuple[Spelling, Parsed] | None:
     """The spelling that reads the most cells. A sample chooses; cells that it missed may choose again."""
-    spellings = _spellings(hints)
+    spellings = _spellings(hints.missing, hints.decimal)
     probe = sample(cells)
     best: tuple[Spelling, Parsed] | None = None
     for _ in range(3):
@@ -125,7 +129,7 @@ def _weigh_other_mark(column: TypedColumn, cells: Column, parsed: Parsed) -> Non
     """1,234 and 1.234 can each be read both ways, and 1,5 or 0.125 only one."""
     mark = column.spelling.decimal
     no_thousands = rf"(?<!\d)(0|\d{{4}})[{mark}]\d|[{mark}](\d\d?|\d{{4,}})$"
-    if any(re.search(no_thousands, cell or "") for cell in cells[:50].to_pylist()):
+    if any(re.search(no_thousands, cell.as_py() or "") for cell in cells[:50]):
         column.shows_spelling = True
         return
     if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():

@@ -13,7 +13,7 @@ from app.datasets.inference.column import Column, Habits, Hints, Texts, TypedCol
 from app.datasets.inference.dates import THREE_NUMBERS, read_dates
 from app.datasets.inference.numbers import (
     EXACT_INTEGERS,
-    are_varied_numbers,
+    is_quicker_cell_by_cell,
     is_whole,
     number_array,
     read_numbers,
@@ -125,19 +125,20 @@ def _from_text(cells: Column, hints: Hints) -> TypedColumn:
     texts = Texts(cells)
     if hints.type in ("categorical", "text"):
         return read_levels(texts, hints)
-    varied = _has_digits(cells) and are_varied_numbers(cells, hints)
-    if not varied:
+    has_digits = _has_digits(cells)
+    if not (has_digits and is_quicker_cell_by_cell(cells, hints)):
         texts = texts.encoded()
-        if not hints.type and not len(parse_levels(texts.values, Spelling(hints.missing)).drop_null()):
-            return TypedColumn("numeric", pa.nulls(len(cells), pa.float64()))
+        has_digits = _has_digits(texts.values)
     warnings = []
-    has_digits = varied or _has_digits(texts.values)
     for kind, read in (("numeric", read_numbers), ("datetime", read_dates)):
         if hints.type == kind or (not hints.type and has_digits):
             outcome = read(texts, hints)
             if isinstance(outcome, TypedColumn):
                 return outcome
             warnings += outcome
+    texts = texts.encoded()
+    if not hints.type and not len(parse_levels(texts.values, Spelling(hints.missing)).drop_null()):
+        return TypedColumn("numeric", pa.nulls(len(cells), pa.float64()))
     column = read_levels(texts, hints)
     column.warnings += warnings[:1]
     return column
