@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
 from app.datasets.inference.misfits import VARIED, settle_misfits
+from app.datasets.readers.decimals import MOST_LEVELS
 from ensembles.arrays import Floats
 from ensembles.schema import Parsed, Spelling, parse_numbers, quoted
 
@@ -27,8 +28,6 @@ _SPELLINGS = (
     Spelling(decimal=",", thousands=" "),
     Spelling(decimal=".", thousands="'"),
 )
-# No model has a category with more levels that are all numbers, so past this the text is not kept.
-_MOST_LEVELS = 1000
 
 
 def is_quicker_cell_by_cell(cells: Column, hints: Hints) -> bool:
@@ -68,7 +67,7 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
             _has_leading_zero(texts.values) if are_digits else texts.matching(r"^-?0\d").any()
         )
     else:
-        may_be_codes = len(np.unique(known[: 20 * _MOST_LEVELS])) <= _MOST_LEVELS
+        may_be_codes = len(np.unique(known[: 20 * MOST_LEVELS])) <= MOST_LEVELS
     if may_be_codes or column.ambiguous or len(column.bad_rows):
         column.cells = texts.column()
     return column

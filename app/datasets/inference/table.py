@@ -43,6 +43,9 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list
     cells.table = cells.table.select([])
 
     def read(position: int) -> TypedColumn:
+        if cells.format == "csv" and pa.types.is_floating(pending[position].type):
+            # The reader converts only what its text would have been read as, beyond doubt.
+            return TypedColumn("numeric", pending.pop(position), shows_spelling=True)
         column = type_column(pending.pop(position), hints[position], cells.declares_types)
         if len(column.values) > _ROWS_WORTH_RELEASING:
             release_memory()

@@ -1,4 +1,4 @@
-"""Bytes to a table of cells, in any upload format. No type is guessed here: text stays text."""
+"""Bytes to a table of cells, in any upload format. Text stays text wherever its reading is open."""
 
 from app.datasets.readers.cells import Cells
 from app.datasets.readers.formats import read_cells

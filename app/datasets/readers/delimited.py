@@ -1,9 +1,9 @@
-"""CSV and its relatives. The first lines give the dialect and the header; Arrow parses the rest, as text."""
+"""CSV and its relatives. The first lines give the dialect and the header; Arrow parses the rest."""
 
 import codecs
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 from mmap import mmap
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from app.datasets.readers.cells import Cells
+from app.datasets.readers.decimals import MOST_LEVELS, are_finite, are_plain_decimals
 from app.datasets.readers.dialect import (
     LONGEST_ROW,
     Dialect,
@@ -24,11 +25,11 @@ from app.datasets.readers.dialect import (
     usual_width,
 )
 from app.datasets.readers.grid import Grid, Stray, malformed_error, tidy
-from app.datasets.readers.header import HEAD_ROWS, Layout, Row, find_layout
+from app.datasets.readers.header import HEAD_ROWS, Layout, Row, find_layout, is_value
 from app.datasets.readers.limits import Limits
 from app.datasets.readers.memory import TEXT_POOL
 from app.datasets.readers.options import ReadOptions
-from app.datasets.readers.sources import Source, content, open_source, view
+from app.datasets.readers.sources import Source, content, first_bytes, open_source, view
 from ensembles.arrays import Flags, Offsets
 from ensembles.errors import InputError
 
@@ -73,8 +74,10 @@ def read_delimited(source: Source, limits: Limits, options: ReadOptions, expecte
     returns, newlines, quotes = _count(data, offset, b'\r\n"')
     limits.check_shape(max(returns, newlines) // 2, len(header))
     body = _Body(source, offset, head.lines[layout.first_data], len(header), dialect, quotes > 0)
+    is_large = len(data) - offset > 2 * LONGEST_ROW
     del data
-    table, row_lines, strays = _parse(body)
+    decimals = _decimal_columns(body, header) if is_large and not options.needs_text else set()
+    table, row_lines, strays = _parse(body, decimals)
     grid = Grid(head.rows, head.lines, layout, header, table, row_lines, strays)
     cells = tidy(grid, "csv", options, partial(_are_records, body) if expected else None)
     cells.separator = dialect.separator
@@ -135,11 +138,25 @@ def _count(data: bytes | mmap, offset: int, wanted: bytes) -> list[int]:
     return list(map(int, counts))
 
 
-def _parse(body: _Body) -> tuple[pa.Table, Offsets, list[Stray]]:
+def _decimal_columns(body: _Body, header: Row) -> set[int]:
+    start = first_bytes(body.source, body.offset + LONGEST_ROW // 2)
+    try:
+        first_rows = _read(body._replace(source=start[: max(start.rfind(b"\n"), start.rfind(b"\r"))]), None)
+    except pa.ArrowInvalid:
+        return set()
+    # Lines that are no data are told by their first and last cells, or by their likeness to the header.
+    inner = range(1, body.width - 1) if first_rows.num_rows > MOST_LEVELS else ()
+    return {at for at in inner if not is_value(header[at]) and are_plain_decimals(first_rows.column(at))}
+
+
+def _parse(body: _Body, decimals: Set[int]) -> tuple[pa.Table, Offsets, list[Stray]]:
     invalid: list[arrow_csv.InvalidRow] = []
     try:
-        table = _read(body, None)
+        table = _read(body, None, decimals)
     except pa.ArrowInvalid:
+        table = None
+    if table is None or not all(are_finite(table.column(at)) for at in decimals):
+        del table
         try:
             table = _read(body, invalid)
         except pa.ArrowInvalid:
@@ -167,7 +184,9 @@ def _parse(body: _Body) -> tuple[pa.Table, Offsets, list[Stray]]:
     return table, lines[is_valid], [_stray(row, int(lines[row.number - 1]), body.dialect) for row in invalid]
 
 
-def _read(body: _Body, invalid: list[arrow_csv.InvalidRow] | None) -> pa.Table:
+def _read(
+    body: _Body, invalid: list[arrow_csv.InvalidRow] | None, decimals: Set[int] = frozenset()
+) -> pa.Table:
     """Arrow numbers its invalid rows only on one thread, so they are collected in a second attempt."""
 
     def collect(row: arrow_csv.InvalidRow) -> str:
@@ -175,7 +194,9 @@ def _read(body: _Body, invalid: list[arrow_csv.InvalidRow] | None) -> pa.Table:
         invalid.append(row)
         return "skip" if len(invalid) < _MOST_STRAYS else "error"
 
-    schema = pa.schema([(str(at), pa.string()) for at in range(body.width)])
+    schema = pa.schema(
+        [(str(at), pa.float64() if at in decimals else pa.string()) for at in range(body.width)]
+    )
     with open_source(body.source) as file:
         if body.offset >= file.size():
             return schema.empty_table()
@@ -208,7 +229,7 @@ def _stray(row: arrow_csv.InvalidRow, line: int, dialect: Dialect) -> Stray:
 
 
 def _has_line_ends(column: pa.ChunkedArray) -> bool:
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks if chunk.type == pa.string())
     return any(b"\n" in text or b"\r" in text for text in texts)
 
 
