@@ -26,11 +26,12 @@ constraints: $(VENV)/installed-lint
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group test --group lint --universal --python-version 3.11 \
 		--upgrade --no-header --no-annotate --quiet --output-file constraints.txt
 
-%/bin/python:
+%/created:
 	$(PYTHON) -m venv $*
-	$@ -m pip install --quiet "pip>=25.1"
+	$*/bin/python -m pip install --quiet "pip>=25.1"
+	@touch $@
 
-$(VENV)/installed-run: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/installed-run: pyproject.toml constraints.txt | $(VENV)/created
 	$(INSTALL) --editable .
 	@touch $@
 
@@ -38,8 +39,8 @@ $(VENV)/installed-test $(VENV)/installed-lint: $(VENV)/installed-%: $(VENV)/inst
 	$(INSTALL) --group $*
 	@touch $@
 
-.venv-bench/installed: pyproject.toml | .venv-bench/bin/python
+.venv-bench/installed: pyproject.toml | .venv-bench/created
 	.venv-bench/bin/python -m pip install --quiet --editable . --group bench
 	@touch $@
 
-.PRECIOUS: %/bin/python
+.PRECIOUS: %/created

@@ -23,6 +23,7 @@ CHUNK_BYTES = 4 * MIB
 ABANDONED_AFTER = timedelta(days=1)
 # A cached file this fresh may be about to be opened by whoever asked for its path.
 IN_USE_SECONDS = 60
+SWEEP_SECONDS = 600
 _DELETED = "The stored file has been deleted."
 
 
@@ -52,8 +53,9 @@ class Blobs:
         self._database = database
         self._budget = settings.disk_cache_bytes
         self._added_since_trim = 0
-        self._cache = settings.data_dir.resolve() / "cache"
-        self._scratch = settings.data_dir.resolve() / "scratch"
+        # Whatever lies in these may be swept away, so they must not be folders that the user already has.
+        self._cache = settings.data_dir.resolve() / "treeserve-cache"
+        self._scratch = settings.data_dir.resolve() / "treeserve-scratch"
         for folder in (self._cache, self._scratch):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 

@@ -3,8 +3,9 @@
 import asyncio
 import gc
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import metadata
 from typing import Any
 
@@ -19,6 +20,7 @@ from starlette.types import ASGIApp
 import ensembles
 from app.analysis.router import router as analysis
 from app.auth.service import Keyring
+from app.blobs import SWEEP_SECONDS
 from app.console.router import router as console
 from app.datasets.router import router as datasets
 from app.errors import ServiceError
@@ -102,7 +104,15 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
 
 @asynccontextmanager
 async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
-    background = [asyncio.create_task(_warm_up(api)), asyncio.create_task(_follow_changes(api))]
+    state = api.state
+    # Each on its own, so that a revoked key never waits for a large model to load.
+    chores = [
+        _warm_up(api),
+        _repeat(FOLLOW_SECONDS, partial(run_in_threadpool, state.keyring.refresh), "cannot follow keys"),
+        _repeat(FOLLOW_SECONDS, state.models.refresh, "cannot follow aliases; serving those already known"),
+        _repeat(SWEEP_SECONDS, partial(run_in_threadpool, state.storage.blobs.sweep), "cannot sweep files"),
+    ]
+    background = list(map(asyncio.create_task, chores))
     yield
     for task in background:
         task.cancel()
@@ -121,17 +131,16 @@ async def _warm_up(api: FastAPI) -> None:
     logger.info("ready")
 
 
-async def _follow_changes(api: FastAPI) -> None:
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]], complaint: str) -> None:
     failing = False
     while True:
-        await asyncio.sleep(FOLLOW_SECONDS)
+        await asyncio.sleep(seconds)
         try:
-            await run_in_threadpool(api.state.keyring.refresh)
-            await api.state.models.refresh()
+            await chore()
             failing = False
         except Exception:
             if not failing:
-                logger.exception("cannot follow keys and aliases; serving those already known")
+                logger.exception(complaint)
             failing = True
 
 

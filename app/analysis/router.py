@@ -10,11 +10,12 @@ from app.analysis.schemas import Dependence, DependenceQuery, EvaluationRequest,
 from app.auth.scopes import TRAIN, check_scope
 from app.auth.service import Scope
 from app.dependencies import StorageDep
-from app.errors import NotFound
+from app.errors import Invalid, NotFound
 from app.jobs.dependencies import SubmitDep
 from app.jobs.schemas import Job
 from app.models.dependencies import LoadedModelDep
 from app.predictions.inputs import read_request
+from app.predictions.options import PredictQuery
 from app.predictions.schemas import ROWS_BODY
 
 router = APIRouter(prefix="/models/{ref}", tags=["analysis"])
@@ -25,6 +26,8 @@ async def explain(
     request: Request, loaded: LoadedModelDep, query: Annotated[ExplainQuery, Query()], storage: StorageDep
 ) -> Explanations:
     """Each column's contribution to each row's prediction. Takes any body that predict takes."""
+    if unknown := request.query_params.keys() - (ExplainQuery.model_fields | PredictQuery.model_fields):
+        raise Invalid(f"{min(unknown)}: no such field", field=min(unknown))
     if query.dataset_id is not None:
         check_scope(request, Scope.TRAIN)
     rows = await read_request(request, loaded.model)
@@ -53,4 +56,4 @@ async def evaluate(
     body: EvaluationRequest, loaded: LoadedModelDep, storage: StorageDep, submit: SubmitDep
 ) -> Job:
     """Score the model on a dataset that holds its target. The job's `result` is the metrics."""
-    return await submit(await run_in_threadpool(evaluation.plan_job, storage, loaded, body))
+    return await submit(lambda: evaluation.plan_job(storage, loaded, body))

@@ -24,7 +24,6 @@ class Outcome:
 
     result: dict[str, Any] | None = None
     file: Path | None = None
-    media_type: str | None = None
     model: ensembles.Model | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -55,7 +54,6 @@ class JobContext:
         self.scratch = scratch
         self.memo = memo  # outlives this context, while the process stays with the job
         self._task: TaskRow | None = None
-        self._span = (0.0, 1.0)
         self._n_tasks = 0
         self._reported_at = time.monotonic()
 
@@ -64,7 +62,7 @@ class JobContext:
         if time.monotonic() - self._reported_at >= REPORT_SECONDS:
             # Work in hand goes on through an outage.
             with suppress(sa.exc.OperationalError):
-                self._report(_within(self._span, share))
+                self._report(share)
             self._reported_at = time.monotonic()
 
     def stage(self, start: float, end: float) -> Progress:
@@ -78,8 +76,6 @@ class JobContext:
         The job's function is then called again from the top, and gets the stored results here. So it must
         make the same calls each time. No task that has finished is run again, whatever dies.
         """
-        if self._task is not None:
-            return self._map_within_task(task, arguments, span)
         rows = self._plan(task, arguments, span)
         unfinished = [row for row in rows if not row.done]
         if self.workers > 1 and len(unfinished) > 1:
@@ -129,17 +125,6 @@ class JobContext:
                 session.expunge_all()  # so that arguments come back as JSON, as they do on a rerun
             return session.scalars(these.order_by(TaskRow.position)).all()
 
-    def _map_within_task(
-        self, task: Task, arguments: Sequence[Any], span: tuple[float, float]
-    ) -> list[TaskResult]:
-        outer, results = self._span, []
-        for index, argument in enumerate(arguments):
-            start, end = (_within(outer, _within(span, edge / len(arguments))) for edge in (index, index + 1))
-            self._span = (start, end)
-            results.append(task(self, argument))
-        self._span = outer
-        return results
-
     def _stored_result(self, row: TaskRow) -> TaskResult:
         return TaskResult(row.value, self.storage.blobs.read(row.blob_id) if row.blob_id else None)
 
@@ -156,7 +141,3 @@ class JobContext:
                 siblings = added.where(TaskRow.job_id == self.id, TaskRow.span_start == task.span_start)
                 share = task.span_start + session.scalars(siblings).one()
             job.progress = min(max(job.progress, share), 0.99)
-
-
-def _within(span: tuple[float, float], share: float) -> float:
-    return span[0] + share * (span[1] - span[0])

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -39,7 +40,7 @@ async def wait_for(request: Request, job: Job, seconds: float) -> Job:
 
 
 class Submit:
-    """Accepts a job: `return await submit(NewJob(...))`."""
+    """Accepts a job: `return await submit(plan)`, where `plan()` checks the request and describes the job."""
 
     def __init__(
         self,
@@ -55,12 +56,12 @@ class Submit:
     ) -> None:
         self._request, self._response, self._wait, self._key = request, response, wait, idempotency_key
 
-    async def __call__(self, new: NewJob) -> Job:
+    async def __call__(self, plan: Callable[[], NewJob]) -> Job:
         request, digest = self._request, None
         if self._key is not None:
             digest = hashlib.sha256(request.url.path.encode() + await request.body()).hexdigest()
         queue: JobQueue = request.app.state.queue
-        job = await run_in_threadpool(queue.submit, new, idempotency_key=self._key, request_sha256=digest)
+        job = await run_in_threadpool(queue.submit, plan, idempotency_key=self._key, request_sha256=digest)
         self._response.headers["Location"] = f"/jobs/{job.id}"
         return await wait_for(request, job, self._wait)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy.orm import Session
 
 from app.database import Database
 from app.errors import Invalid, QueueFull
@@ -36,17 +37,20 @@ class JobQueue:
         self._client = _client(storage.database)
         self._wake_workers = wake_workers
 
-    def submit(self, new: NewJob, *, idempotency_key: str | None, request_sha256: str | None) -> Job:
+    def submit(
+        self, plan: Callable[[], NewJob], *, idempotency_key: str | None, request_sha256: str | None
+    ) -> Job:
         """Store and enqueue a job in one transaction, or find the job that the key already made."""
         database, limit = self._storage.database, self._storage.settings.max_queued_jobs
+        # Before planning too, which would now fail if the job's dataset has since been deleted.
+        with database.read() as session:
+            if earlier := _earlier_job(session, idempotency_key, request_sha256):
+                return earlier
+        new = plan()
         with database.write() as session:
             database.lock(session, "submit")
-            if idempotency_key is not None:
-                earlier = session.scalar(sa.select(JobRow).filter_by(idempotency_key=idempotency_key))
-                if earlier is not None and earlier.request_sha256 != request_sha256:
-                    raise Invalid("This key was used for another request.", field="Idempotency-Key")
-                if earlier is not None:
-                    return Job.of(earlier)
+            if earlier := _earlier_job(session, idempotency_key, request_sha256):
+                return earlier
             if session.scalars(sa.select(sa.func.count()).where(JobRow.status == "queued")).one() >= limit:
                 raise QueueFull(f"{limit} jobs are waiting already. Try again later, or add workers.")
             job = JobRow(**vars(new), idempotency_key=idempotency_key, request_sha256=request_sha256)
@@ -67,6 +71,15 @@ class JobQueue:
         self._wake_workers()
         logger.info("job queued", extra={"fields": {"job_id": job.id, "kind": job.kind}})
         return Job.of(job)
+
+
+def _earlier_job(session: Session, idempotency_key: str | None, request_sha256: str | None) -> Job | None:
+    if idempotency_key is None:
+        return None
+    earlier = session.scalar(sa.select(JobRow).filter_by(idempotency_key=idempotency_key))
+    if earlier is not None and earlier.request_sha256 != request_sha256:
+        raise Invalid("This key was used for another request.", field="Idempotency-Key")
+    return None if earlier is None else Job.of(earlier)
 
 
 def _client(database: Database) -> DBOSClient:

@@ -4,13 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse
 
 from app.auth.scopes import TRAIN
 from app.dependencies import Identifier, PagingDep, StorageDep
-from app.downloads import BINARY, download
-from app.errors import NotFound
 from app.jobs import service
 from app.jobs.dependencies import Wait, wait_for
 from app.jobs.schemas import Job, Status
@@ -55,16 +52,6 @@ async def follow_job(job: JobDep, request: Request, storage: StorageDep) -> Asyn
         previous, job = job, await run_in_threadpool(service.get_job, storage, job.id)
         if job != previous:
             yield await wait_for(request, job, 0)
-
-
-@router.get("/{job_id}/file", response_class=StreamingResponse, responses=BINARY)
-def download_result(job_id: Identifier, storage: StorageDep) -> StreamingResponse:
-    """The file that the job made, as it is stored."""
-    with storage.database.read() as session:
-        job = service.find(session, job_id)
-    if job.blob_id is None:
-        raise NotFound(f"This job has no file: it is a {job.kind} job and its status is {job.status}.")
-    return download(storage, job.blob_id, job.id, job.media_type)
 
 
 @router.post("/{job_id}/cancel")

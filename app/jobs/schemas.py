@@ -31,7 +31,7 @@ class Job(BaseModel):
     input_model: str | None = Field(description="The model that the job scores with or evaluates.")
     spec: dict[str, Any] = Field(description="What was asked, with defaults and inferences filled in.")
     result: dict[str, Any] | None
-    has_file: bool = Field(description="Whether `/jobs/{id}/file` has a result to download.")
+
     warnings: list[str]
     created_at: datetime
     started_at: datetime | None
@@ -39,5 +39,5 @@ class Job(BaseModel):
 
     @classmethod
     def of(cls, row: JobRow) -> "Job":
-        fields = {name: getattr(row, name) for name in cls.model_fields if name != "has_file"}
-        return cls(**fields, has_file=row.blob_id is not None)
+        fields = {name: getattr(row, name) for name in cls.model_fields}
+        return cls(**fields)

@@ -27,7 +27,6 @@ class JobRow(Base):
     model: Mapped[str | None]
     result: Mapped[dict[str, Any] | None]
     blob_id: Mapped[str | None] = mapped_column(sa.ForeignKey("blobs.id"), index=True)
-    media_type: Mapped[str | None]
     warnings: Mapped[list[Any]]
     error: Mapped[str | None]
 

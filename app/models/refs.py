@@ -1,6 +1,7 @@
 """References to models: `churn:3`, `churn@staging`, `churn@latest`, or `churn` for `churn@default`."""
 
 import re
+import zlib
 from typing import Annotated, NamedTuple
 
 from pydantic import StringConstraints
@@ -30,5 +31,8 @@ def parse_ref(text: str) -> Ref:
 
 
 def name_from(text: str) -> str:
-    """The nearest valid model name."""
-    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:MAX_NAME_LENGTH] or "model"
+    """The nearest valid model name. A digest stands in for lost letters, lest unrelated models share it."""
+    name = "-".join(re.findall("[a-z0-9]+", text.lower())) or "model"
+    if text.isascii() and len(name) <= MAX_NAME_LENGTH:
+        return name
+    return f"{name[: MAX_NAME_LENGTH - 9]}-{zlib.crc32(text.encode(errors='replace')):08x}"

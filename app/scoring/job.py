@@ -16,7 +16,6 @@ from app.scoring.schemas import ScoreRequest
 from ensembles import Model
 from ensembles.schema import Findings
 
-PARQUET = "application/vnd.apache.parquet"
 _VALUES_AT_ONCE = 2**22
 
 
@@ -38,7 +37,7 @@ def run(job: JobContext) -> Outcome:
                 job.progress(findings.n_rows / dataset.n_rows)
                 table = next(tables, None)
     result = {"n_rows": dataset.n_rows, "columns": names}
-    return Outcome(result=result, file=path, media_type=PARQUET, warnings=findings.warnings())
+    return Outcome(result=result, file=path, warnings=findings.warnings())
 
 
 def _scores(

@@ -3,7 +3,6 @@
 from typing import Literal
 
 from fastapi import APIRouter
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.auth.scopes import TRAIN
@@ -13,8 +12,9 @@ from app.jobs.dependencies import SubmitDep
 from app.jobs.schemas import Job
 from app.models.dependencies import LoadedModelDep
 from app.scoring import service
-from app.scoring.job import PARQUET
 from app.scoring.schemas import ScoreRequest
+
+PARQUET = "application/vnd.apache.parquet"
 
 router = APIRouter(tags=["scoring"], dependencies=[TRAIN])
 
@@ -24,7 +24,7 @@ async def score_dataset(
     request: ScoreRequest, loaded: LoadedModelDep, storage: StorageDep, submit: SubmitDep
 ) -> Job:
     """Start a job that predicts every row of a stored dataset."""
-    return await submit(await run_in_threadpool(service.plan_job, storage, loaded, request))
+    return await submit(lambda: service.plan_job(storage, loaded, request))
 
 
 @router.get(

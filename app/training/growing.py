@@ -10,7 +10,6 @@ import ensembles
 from app.datasets.loading import load_training_data
 from app.datasets.plan import ColumnPlan
 from app.jobs.context import JobContext, TaskResult
-from ensembles.progress import portion
 
 # Rough shares of the time, for the progress bar.
 GROWING_WITH_OUT_OF_BAG, GROWING_WITH_FOLDS, SHARDS = 0.8, 0.2, 0.9
@@ -24,11 +23,9 @@ def training_data(job: JobContext) -> ensembles.TrainingData:
     return data
 
 
-def grow_and_evaluate(
-    job: JobContext, learner: ensembles.Learner, span: tuple[float, float] = (0, 1)
-) -> ensembles.Model:
+def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.Model:
     plan = ColumnPlan(**job.spec["plan"])
-    folds, progress = job.spec["folds"], job.stage(*span)
+    folds = job.spec["folds"]
     out_of_bag = folds is None and learner.out_of_bag(plan.n_rows)
     cells = plan.n_rows * plan.n_features * learner.n_members
     n_shards = min(
@@ -45,14 +42,14 @@ def grow_and_evaluate(
             "oob": out_of_bag,
         }
         shards = [shared | {"members": members} for members in pairwise(edges)]
-        results = job.map(grow_shard, shards, span=(span[0], span[0] + grown * (span[1] - span[0])))
+        results = job.map(grow_shard, shards, span=(0, grown))
         model, increases = _merge(results)
     else:
         model = learner.grow(
             training_data(job),
             seed=job.spec["seed"],
             threads=job.threads,
-            progress=portion(progress, 0, grown),
+            progress=job.stage(0, grown),
         )
     return ensembles.evaluate(
         learner,
@@ -61,7 +58,7 @@ def grow_and_evaluate(
         folds=folds,
         increases=increases,
         threads=job.threads,
-        progress=portion(progress, grown, 1),
+        progress=job.stage(grown, 1),
     )
 
 

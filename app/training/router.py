@@ -1,5 +1,4 @@
 from fastapi import APIRouter, Request
-from fastapi.concurrency import run_in_threadpool
 
 from app.auth.scopes import TRAIN, check_scope
 from app.auth.service import Scope
@@ -17,4 +16,4 @@ async def train(body: TrainRequest, request: Request, storage: StorageDep, submi
     """Train and evaluate a model in the background, and publish it as the next version of its name."""
     if body.promote:
         check_scope(request, Scope.ADMIN)
-    return await submit(await run_in_threadpool(plan_job, storage, body))
+    return await submit(lambda: plan_job(storage, body))

@@ -88,7 +88,7 @@ class Executor:
                 job.progress, job.result = 1, outcome.result
                 job.warnings = list(dict.fromkeys([*job.warnings, *outcome.warnings]))
                 if file:
-                    job.blob_id, job.media_type = file.id, outcome.media_type
+                    job.blob_id = file.id
                 if model and model_file:
                     job.model = publish(
                         storage,

@@ -8,6 +8,7 @@ from typing import Self
 import sqlalchemy as sa
 from dbos import DBOS
 
+from app.blobs import SWEEP_SECONDS
 from app.jobs import service as jobs
 from app.jobs.tables import WorkerRow
 from app.storage import Storage
@@ -15,7 +16,6 @@ from app.worker.heartbeat import Heartbeat
 
 MAX_RECOVERIES = 6
 CHECK_SECONDS = 1
-SWEEP_SECONDS = 600
 TIDY_BATCH = 500
 
 logger = logging.getLogger(__name__)

@@ -147,6 +147,7 @@ def test_a_label_keeps_its_type_and_an_unseen_level_is_reported(client, forest):
     assert reply["explanations"][0]["contributions"]["size"] < -0.1
     assert "mauve" in reply["warnings"][0]
     assert client.post(f"/models/{forest}/explain?label=9", json=body).json()["field"] == "label"
+    assert client.post(f"/models/{forest}/explain?lable=0", json=body).json()["field"] == "lable"
     assert client.post(f"/models/{forest}/explain", json={"rows": []}).json()["explanations"] == []
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -71,6 +72,15 @@ def test_an_idempotency_key_makes_one_job_even_from_racing_requests(api, birds):
     assert api.get("/models/once/versions").json()["total"] == 1
     other = api.post("/jobs", json={"dataset_id": birds, "target": "sex"}, headers=fields["headers"])
     assert problem(other, 422)["field"] == "Idempotency-Key"
+
+
+def test_a_key_still_finds_its_job_once_the_dataset_is_gone(api):
+    dataset = upload(api, PENGUINS, name="Пингвины.csv")["id"]
+    fields = {"target": "species", "headers": {"Idempotency-Key": "order-2"}}
+    job = ended(api, post_job(api, dataset, **fields))
+    assert re.fullmatch("species-[0-9a-f]{8}:1", job["model"])
+    api.delete(f"/datasets/{dataset}").raise_for_status()
+    assert post_job(api, dataset, **fields) == job["id"]
 
 
 def test_a_full_queue_refuses_and_cancelling_frees_the_same_warm_process(deployment, api, birds, noise):

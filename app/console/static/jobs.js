@@ -39,7 +39,8 @@ export async function jobPage(id) {
       outcome,
       job.error && failure({ message: job.error }),
       job.model && h("p", "Model: ", modelLink(job)),
-      job.has_file &&
+      job.kind === "score" &&
+        job.status === "succeeded" &&
         h(
           "div",
           button("Download the scores", () => download(path`jobs/${id}/scores?format=csv`, "scores.csv")),

@@ -50,7 +50,6 @@ def upgrade() -> None:
         sa.Column("model", sa.String),
         sa.Column("result", sa.JSON),
         sa.Column("blob_id", sa.String, sa.ForeignKey("blobs.id"), index=True),
-        sa.Column("media_type", sa.String),
         sa.Column("warnings", sa.JSON, nullable=False),
         sa.Column("error", sa.String),
         sa.Column("created_at", MOMENT, nullable=False, index=True),
