@@ -57,7 +57,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         started = perf_counter()
-        headers: dict[bytes, bytes] = dict(scope["headers"])
+        headers = scope["headers_by_name"] = dict(scope["headers"])
         given_id = headers.get(b"x-request-id")
         if given_id and CALLERS_REQUEST_ID.fullmatch(given_id):
             identifier = given_id.decode()

@@ -6,6 +6,7 @@ from types import FrameType
 
 import uvicorn
 
+from app.connections import Connection
 from app.errors import Invalid, Unavailable
 from app.logs import configure_logging
 from app.settings import Settings
@@ -55,6 +56,7 @@ def serve(settings: Settings) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http=Connection,
             ws="none",
             timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
             timeout_graceful_shutdown=int(settings.drain_seconds),

@@ -23,8 +23,9 @@ TABLES = (
     "road_surface",
     "covertype",
     "flights",
+    "kddcup99",
+    "mnist",
 )
-MAX_ROWS = 100_000  # keeps scikit-learn within the benchmark's time
 
 
 def run() -> Iterator[Figure]:
@@ -45,11 +46,11 @@ def run() -> Iterator[Figure]:
         ratios = []
         for name in TABLES:
             X, y, task = load_table(name)
-            table = pd.concat([X, y], axis=1).sample(min(len(y), MAX_ROWS), random_state=0)
+            table = pd.concat([X, y], axis=1).sample(frac=1, random_state=0)
             job = partial(train, client, upload(client, table)["id"], y.name, task=task, features=list(X))
             forest = like_our_default(task, len(table), X.shape[1])
             fit = partial(forest.fit, as_numbers(table[list(X)]), table[y.name])
-            repeats = 1 if len(table) == MAX_ROWS else 2
+            repeats = 1 if len(table) > 60_000 else 2
             ours, theirs = best_time(job, repeats), best_time(fit, repeats)
             ratios.append(theirs / ours)
             measure = f"Default job on {name}, {len(table):,} rows"

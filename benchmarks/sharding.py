@@ -1,4 +1,4 @@
-"""One default job on flights, with one worker and with two, each with one thread."""
+"""A job on flights, with one worker and with two, each with one thread."""
 
 import tempfile
 import time
@@ -11,19 +11,21 @@ from tests.servers import Server, train, upload
 
 
 def run() -> Iterator[Figure]:
-    (alone, whole), (shared, merged) = (timed_job(workers) for workers in (1, 2))
-    assert whole == merged, "the sharded job gave another model"
-    yield Figure(
-        "Job on flights, sharded over two workers",
-        f"{shared:.1f} s ({shared / alone:.2f} of the time)",
-        f"one worker {alone:.1f} s",
-        alone / shared,
-        "at most 0.65 of the time",
-        shared / alone <= 0.65,
-    )
+    """The merge is serial, so a job that grows for longer gains more."""
+    for name, params in (("Default job", {}), ("Job with every feature a split", {"max_features": "all"})):
+        (alone, whole), (shared, merged) = (timed_job(workers, params) for workers in (1, 2))
+        assert whole == merged, "the sharded job gave another model"
+        yield Figure(
+            f"{name} on flights, sharded over two workers",
+            f"{shared:.1f} s ({shared / alone:.2f} of the time)",
+            f"one worker {alone:.1f} s",
+            alone / shared,
+            "at most 0.65 of the time",
+            shared / alone <= 0.65,
+        )
 
 
-def timed_job(workers: int) -> tuple[float, str]:
+def timed_job(workers: int, params: dict[str, str]) -> tuple[float, str]:
     """The seconds from POST to success, and the model file's SHA-256."""
     X, y, task = load_table("flights")
     with (
@@ -33,5 +35,5 @@ def timed_job(workers: int) -> tuple[float, str]:
     ):
         dataset = upload(client, pd.concat([X, y], axis=1))
         started = time.perf_counter()
-        job = train(client, dataset["id"], y.name, task=task, seed=0)
+        job = train(client, dataset["id"], y.name, task=task, params=params, seed=0)
         return time.perf_counter() - started, client.get(f"/models/{job['model']}").json()["sha256"]

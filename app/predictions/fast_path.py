@@ -28,7 +28,7 @@ class PredictFastPath:
         match = scope.get("method") == "POST" and _PATH.fullmatch(scope["path"])
         if not match:
             return await self._api(scope, receive, send)
-        request_headers = dict(scope["headers"])
+        request_headers = scope["headers_by_name"]
         if request_headers.get(b"content-type", b"").startswith(b"multipart/"):
             return await self._api(scope, receive, send)
 
