@@ -86,7 +86,8 @@ def grow_members(
 ) -> tuple[tuple[Member, ...], Floats]:
     """The members with these indices, and their decreases in impurity as (members, features)."""
     work = batches(members, min(_ROWS_A_BATCH // data.n_rows, -(-len(members) // threads)))
-    is_light = data.n_rows * math.isqrt(data.matrix.shape[1]) < _CELLS_FOR_THREADS
+    cells = data.n_rows * math.isqrt(data.matrix.shape[1])
+    is_light = cells * (2 if data.target.n_classes > 2 else 1) < _CELLS_FOR_THREADS
     makers = [recipe.make_features() for _ in range(1 if is_light else min(threads, len(work)))]
     levels, n_derived = data.schema.feature_levels, makers[0].n_derived
     table = rank_matrix(data.matrix, levels, spare_columns=n_derived * len(makers), threads=threads)

@@ -12,7 +12,7 @@ from ensembles.arrays import Indices, signed
 from ensembles.jit import inline
 from ensembles.lanes import bit_length, count_below, eight_zeros, four, lowest_bit, store
 from ensembles.splitting.node import Gathered, Node, add_row
-from ensembles.splitting.ranks import BLANK, RankTable, column_of, rank_at
+from ensembles.splitting.ranks import BLANK, RankTable, column_for_node, rank_at
 from ensembles.splitting.sums import N_BUCKETS, N_COPIES, Sums, combine
 
 PADDING = 16  # `count_below` reads this far past a node's ranks
@@ -47,7 +47,7 @@ def allocate_bucketing(n_rows: int) -> Bucketing:
 @inline
 def gather_ranks(table: RankTable, feature: int, rows: Indices, ranks: Indices) -> int:
     """Copy the rows' ranks, and give the bits in which they differ: none, if the feature is constant."""
-    column = column_of(table, feature)
+    column = column_for_node(table, feature, len(rows))
     first, differing = rank_at(column, rows[0]), 0
     for position in range(len(rows)):
         ranks[position] = rank = rank_at(column, rows[position])

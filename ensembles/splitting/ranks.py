@@ -13,43 +13,61 @@ from ensembles.parallel import batches, map_in_order
 BLANK = 0  # the rank of a blank; values count from 1
 
 _CELLS_A_BATCH = 1 << 18
+_WIDE = 64  # features; with fewer, a copy by row measured no faster
+_CACHE_BYTES = 1 << 19  # about what one core keeps close
 
 
 class RankTable(NamedTuple):
     """Column `c` starts at byte `start[c]` and takes `1 << log_width[c]` bytes a row: the fewest that fit.
 
-    Every width is read as four bytes and a mask, so one compiled search serves all three.
+    Every width is read as four bytes and a mask, so one compiled search serves all three. A wide table's
+    features are also kept row by row: a small node's rows lie far apart in a column, a cache line each, but
+    by row the same few lines serve every feature and every node below.
     """
 
     codes: Bytes
     start: Offsets
     log_width: Bytes
+    by_row: Bytes
+    place_in_row: Offsets  # by feature of the matrix; empty if there is no such copy
+    row_bytes: int
+
+
+# A column's bytes, the step from one row to the next, and the mask of a rank's bits.
+Column = tuple[Bytes, int, int]
 
 
 @inline
-def column_of(table: RankTable, column: int) -> tuple[Bytes, int, int]:
-    """A column's bytes, and the shift and mask with which `rank_at` reads them."""
-    log_width = table.log_width[column] & 3
-    return table.codes[table.start[column] :], log_width, (1 << (8 << log_width)) - 1
+def column_of(table: RankTable, column: int) -> Column:
+    width = 1 << (table.log_width[column] & 3)
+    return table.codes[table.start[column] :], width, (1 << 8 * width) - 1
 
 
 @inline
-def rank_at(column: tuple[Bytes, int, int], row: int) -> int:
-    codes, log_width, mask = column
-    return load_word(codes, row << log_width) & mask  # type: ignore[no-any-return]
+def column_for_node(table: RankTable, column: int, n_rows: int) -> Column:
+    codes, step, mask = column_of(table, column)
+    if column < len(table.place_in_row) and n_rows * table.row_bytes <= _CACHE_BYTES:
+        return table.by_row[table.place_in_row[column] :], table.row_bytes, mask
+    return codes, step, mask
 
 
 @inline
-def start_column(table: RankTable, column: int, highest_rank: int) -> tuple[Bytes, int, int]:
+def rank_at(column: Column, row: int) -> int:
+    codes, step, mask = column
+    return load_word(codes, row * step) & mask  # type: ignore[no-any-return]
+
+
+@inline
+def start_column(table: RankTable, column: int, highest_rank: int) -> Column:
     table.log_width[column] = (highest_rank > 0xFF) + (highest_rank > 0xFFFF)
     return column_of(table, column)
 
 
 @inline
-def write_rank(column: tuple[Bytes, int, int], row: int, rank: int) -> None:
-    """Rows must be written in ascending order, since a narrow rank spills over the rows after it."""
-    codes, log_width, _ = column
-    store(codes, row << log_width, np.uint32(rank))
+def write_rank(column: Column, row: int, rank: int) -> None:
+    """Write in ascending order of address, since a narrow rank spills over the bytes after it."""
+    codes, step, _ = column
+    store(codes, row * step, np.uint32(rank))
 
 
 def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: int) -> RankTable:
@@ -60,6 +78,9 @@ def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: in
         np.empty(n_columns * n_rows * 4, np.uint8),
         np.arange(n_columns, dtype=np.int64) * n_rows * 4,
         np.zeros(n_columns, np.uint8),
+        np.empty(0, np.uint8),
+        np.empty(0, np.int64),
+        0,
     )
     flat = flatten(matrix)
 
@@ -75,9 +96,33 @@ def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: in
     # Eight features share a cache line of a row-major matrix.
     size = max(_CELLS_A_BATCH // n_rows, 8 if flat.feature_step == 1 and n_rows < _CELLS_A_BATCH else 1)
     work = batches(range(n_features), size)
-    for _ in map_in_order(rank_batch, work, min(threads, len(work))):
-        pass
+    list(map_in_order(rank_batch, work, min(threads, len(work))))
+    return _with_copy_by_row(table, n_rows, n_features, threads)
+
+
+def _with_copy_by_row(table: RankTable, n_rows: int, n_features: int, threads: int) -> RankTable:
+    widths = np.left_shift(1, table.log_width[:n_features], dtype=np.int64)
+    row_bytes = int(widths.sum())
+    if n_features < _WIDE or n_rows * row_bytes <= 4 * _CACHE_BYTES:
+        return table
+    row_bytes += 3  # for the last rank to spill into
+    table = table._replace(
+        by_row=np.empty(n_rows * row_bytes, np.uint8),
+        place_in_row=widths.cumsum() - widths,
+        row_bytes=row_bytes,
+    )
+    work = batches(range(n_rows), -(-n_rows // threads))
+    list(map_in_order(lambda rows: _copy_by_row(table, rows.start, rows.stop), work, threads))
     return table
+
+
+@kernel
+def _copy_by_row(table: RankTable, first_row: int, end_row: int) -> None:
+    for block in range(first_row, end_row, 64):
+        for feature, place in enumerate(table.place_in_row):
+            source, copy = column_of(table, feature), (table.by_row[place:], table.row_bytes, 0)
+            for row in range(block, min(block + 64, end_row)):
+                write_rank(copy, row, rank_at(source, row))
 
 
 @kernel
@@ -157,4 +202,4 @@ def _rank_sorted(values: Floats, order: Offsets, features: Offsets, table: RankT
 def with_spare_columns(table: RankTable, n_features: int, first: int, count: int) -> RankTable:
     """One thread's view of the table: the shared features, then `count` of the spare columns."""
     columns = np.r_[:n_features, n_features + first : n_features + first + count]
-    return RankTable(table.codes, table.start[columns], table.log_width[columns])
+    return table._replace(start=table.start[columns], log_width=table.log_width[columns])

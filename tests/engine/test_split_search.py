@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ensembles
+from ensembles.splitting import ranks
 from tests.engine import naive
 
 TARGETS = [(0, "squared_error"), (2, "gini"), (2, "entropy"), (3, "gini"), (11, "gini"), (11, "entropy")]
@@ -112,3 +113,15 @@ def test_leaves_and_impurity_decreases_match_the_rows(n_classes, criterion):
     decreases[member.projection.feature] = decreases[data.matrix.shape[1] :]
     expected = decreases[: data.matrix.shape[1]]
     assert model.impurity[0] / model.impurity.sum() == pytest.approx(expected / expected.sum())
+
+
+def test_a_wide_table_s_copy_by_row_changes_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.hstack([rng.integers(0, 9, (20_000, 40)), rng.random((20_000, 40))])
+    X[rng.random(X.shape) < 0.05] = np.nan
+    data = ensembles.TrainingData.prepare(X, np.nansum(X[:, 38:42], axis=1))
+    assert len(ranks.rank_matrix(X, data.schema.feature_levels, spare_columns=0, threads=2).by_row)
+    learner = ensembles.RandomForest(n_estimators=2, max_features=5)
+    with_copy = learner.grow(data, seed=0).to_bytes()
+    monkeypatch.setattr(ranks, "_WIDE", 1000)
+    assert learner.grow(data, seed=0).to_bytes() == with_copy
