@@ -2,8 +2,10 @@
 
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,9 @@ from tests.environments import python_with
 
 REPEATS = 5
 TREES = 50
+# The paper and aeon grow each tree on every row, and the paper's C4.5 keeps two rows in a leaf.
+EVERY_ROW: dict[str, Any] = {"max_samples": None}
+PAPER = EVERY_ROW | {"n_estimators": 10, "group_size": 3, "min_samples_leaf": 2}
 
 
 def mean_accuracy(
@@ -34,7 +39,7 @@ def mean_accuracy(
     return float(np.mean(accuracies))
 
 
-def beside_aeon(name: str) -> Figure:
+def beside_aeon(name: str) -> Iterator[Figure]:
     X, X_test, y, y_test, task, _ = forests.problem(name)
     X, y = X[:20_000], y[:20_000]
     with tempfile.TemporaryDirectory() as folder:
@@ -48,33 +53,35 @@ def beside_aeon(name: str) -> Figure:
             str(THREADS),
         ]
         their_seconds, theirs = map(float, subprocess.check_output(command).split())
-    learner, models = ensembles.RotationForest(n_estimators=TREES), []
-    seconds = best_time(lambda: models.append(learner.train(X, y, task=task, seed=0, threads=THREADS)), 1)
-    ours, lead = score(models[0].predict(X_test), y_test, task), their_seconds / seconds
-    return Figure(
-        f"{name}, {TREES} trees: seconds (accuracy)",
-        f"{seconds:.3g} ({ours:.4f})",
-        f"aeon {their_seconds:.3g} ({theirs:.4f})",
-        lead,
-        "10 or more, at most 0.003 below",
-        lead >= 10 and ours >= theirs - 0.003,
-    )
+    for rows, params in (("every row", EVERY_ROW), ("the default 80% of rows", {})):
+        started = time.perf_counter()
+        learner = ensembles.RotationForest(n_estimators=TREES, **params)
+        model = learner.train(X, y, task=task, seed=0, threads=THREADS)
+        seconds, ours = time.perf_counter() - started, score(model.predict(X_test), y_test, task)
+        yield Figure(
+            f"{name}, {TREES} trees on {rows}: seconds (accuracy)",
+            f"{seconds:.3g} ({ours:.4f})",
+            f"aeon {their_seconds:.3g} ({theirs:.4f})",
+            their_seconds / seconds,
+            "10 or more, at most 0.003 below" if params else "",
+            their_seconds >= 10 * seconds and ours >= theirs - 0.003 if params else None,
+        )
 
 
 def run() -> Iterator[Figure]:
     ensembles.warm_up()
     paper = pd.read_csv(DATA / "rodriguez2006.csv")
-    ours = mean_accuracy(
-        ensembles.RotationForest(n_estimators=10, group_size=3), paper.table, 10, same_folds=False
-    )
+    ours = mean_accuracy(ensembles.RotationForest(**PAPER), paper.table, 10, same_folds=False)
     forest = mean_accuracy(ensembles.RandomForest(n_estimators=10), paper.table, 10, same_folds=False)
     yield Figure(
-        f"Mean accuracy on the paper's {len(paper)} tables, 10 trees, {REPEATS} x 10 folds, %",
+        f"Mean accuracy on the paper's {len(paper)} tables, its settings, {REPEATS} x 10 folds, %",
         f"{ours:.2f}",
         f"paper {paper.rotation_forest.mean():.2f}, our random forest {forest:.2f}",
         target="86.0 or more, and above the forest",
         met=ours >= 86 and ours > forest,
     )
+    ours = mean_accuracy(ensembles.RotationForest(n_estimators=10), paper.table, 10, same_folds=False)
+    yield Figure("The same with our defaults and 10 trees, %", f"{ours:.2f}")
     peers = pd.read_csv(DATA / "peers_small_sets.csv")
     ours = mean_accuracy(ensembles.RotationForest(n_estimators=TREES), peers.table, 5, same_folds=True)
     theirs = peers.aeon_rotation_50.mean()
@@ -82,7 +89,8 @@ def run() -> Iterator[Figure]:
     yield Figure(
         measure, f"{ours:.2f}", f"aeon {theirs:.2f} (recorded)", None, "at least aeon's", ours >= theirs
     )
-    yield from map(beside_aeon, ("letter", "pendigits", "road_surface"))
+    for name in ("letter", "pendigits", "road_surface"):
+        yield from beside_aeon(name)
     for name, n_trees in (("prostate", 100), ("mnist", 10)):
         X, _, y, _, task, _ = forests.problem(name)
         learner = ensembles.RotationForest(n_estimators=n_trees)

@@ -66,6 +66,10 @@ def run() -> Iterator[Figure]:
         yield Figure(
             "Geometric mean, first seven tables", "", peer, lead, f"{target} or more", lead >= target
         )
+    lead = geometric_mean(min(leads[name].values()) for name in CORE + OTHERS[:3])
+    yield Figure(
+        "Geometric mean, first ten tables", "", "the fastest peer on each", lead, "2.5 or more", lead >= 2.5
+    )
     lead = geometric_mean(min(by_peer.values()) for by_peer in leads.values())
     yield Figure(
         "Geometric mean, all tables", "", "the fastest peer on each", lead, "2.5 or more", lead >= 2.5

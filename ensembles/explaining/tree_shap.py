@@ -7,7 +7,7 @@ and `agrees` be 1 if the row obeys them all, else 0. Lundberg's sum over coaliti
 
 over t from 0 to 1. That is a polynomial, so a few Gauss-Legendre points give it exactly. One walk of
 the tree carries the product down and sums the leaves back up, for all columns at once. It runs on
-lanes, each one pair of a row and a point t, with no branch on a lane, so that its loops vectorise.
+lanes, each one pair of a row and a point t, eight at a time.
 """
 
 from functools import cache
@@ -17,6 +17,7 @@ import numpy as np
 
 from ensembles.arrays import Flags, Floats, Ints
 from ensembles.jit import inline, kernel
+from ensembles.lanes import at_least, load8, overwrite, store
 from ensembles.model.member import Member, Splits
 from ensembles.model.projection import project_matrix
 from ensembles.schema import Schema
@@ -87,13 +88,14 @@ def tree_shap(
     for start in range(0, len(matrix), step):
         block = features[is_used, start : start + step]
         n_rows = block.shape[1]
-        shape = (len(used_columns), len(points) * n_rows)
-        t, values = np.repeat(points, n_rows), np.ascontiguousarray(np.tile(block, len(points)))
-        lanes = _Lanes(t, values, np.zeros(shape))
-        path = _start_path(len(used_columns), height + 1, np.repeat(point_weights, n_rows))
+        n_lanes = len(points) * n_rows
+        # Padded to whole eights with copies, which are computed and dropped.
+        point, row = np.divmod(np.arange(-(-n_lanes // 8) * 8) % n_lanes, n_rows)
+        lanes = _Lanes(points[point], block.take(row, axis=1), np.zeros((len(used_columns), len(row))))
+        path = _start_path(len(used_columns), height + 1, point_weights[point])
         _walk(tree, lanes, path)
         # Added in a fixed order, so that a row's values do not depend on the batch around it.
-        by_point = lanes.integrand.reshape(shape[0], len(points), n_rows)
+        by_point = lanes.integrand[:, :n_lanes].reshape(-1, len(points), n_rows)
         contributions[start : start + step] = by_point.cumsum(axis=1)[:, -1].T
     return mean, used_columns, contributions
 
@@ -154,17 +156,18 @@ def _descend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
     threshold, blank_right = tree.splits.threshold[split], tree.splits.blank_right[split]
     values, agrees = lanes.values[tree.feature_position[feature]], path.agrees[below]
     above, product, credit = path.product[level], path.product[below], path.credit[below]
-    for lane in range(len(values)):
-        t, value, agreed = lanes.t[lane], values[lane], earlier_agrees[lane]
-        goes_right = (value > threshold) | (np.isnan(value) & blank_right)
-        obeys = agreed * (goes_right == (side == 1))
+    for at in range(0, len(values), 8):
+        t, value, agreed = load8(lanes.t, at), load8(values, at), load8(earlier_agrees, at)
+        # One bit a lane. A blank is not at least anything.
+        goes_left = at_least(0.0 - value, -threshold) | (~at_least(value, -np.inf) * (not blank_right))
+        obeys = overwrite(agreed, goes_left ^ (side - 1), 0.0)
         earlier_factor = earlier_share + t * (agreed - earlier_share)
         factor = share + t * (obeys - share)
-        inverse = 1 / (factor * earlier_factor)
-        product[lane] = above[lane] * (factor * factor * inverse)
-        agrees[lane] = obeys
+        inverse = 1.0 / (factor * earlier_factor)
+        store(product, at, load8(above, at) * (factor * factor * inverse))
+        store(agrees, at, obeys)
         # (agrees - share) / factor, less the same for the column's earlier edge, which spans these leaves.
-        credit[lane] = (obeys * earlier_share - agreed * share) * inverse
+        store(credit, at, (obeys * earlier_share - agreed * share) * inverse)
 
 
 @inline
@@ -175,8 +178,8 @@ def _ascend(tree: _Tree, lanes: _Lanes, path: _Path, level: int) -> None:
     path.latest_level[column] = path.earlier_level[level]
     scale, under = (tree.leaf_value[~node], path.product[level]) if node < 0 else (1.0, path.leaf_sum[level])
     integrand, credit, above = lanes.integrand[column], path.credit[level], path.leaf_sum[level - 1]
-    is_second_side = path.next_side[level - 1] == 2
-    for lane in range(len(under)):
-        leaf_sum = scale * under[lane]
-        integrand[lane] += credit[lane] * leaf_sum
-        above[lane] = leaf_sum + (above[lane] if is_second_side else 0.0)
+    stale = path.next_side[level - 1] - 2  # every bit on the first side, when `above` holds an earlier sum
+    for at in range(0, len(under), 8):
+        leaf_sum = scale * load8(under, at)
+        store(integrand, at, load8(integrand, at) + load8(credit, at) * leaf_sum)
+        store(above, at, leaf_sum + overwrite(load8(above, at), stale, 0.0))
