@@ -31,7 +31,10 @@ def assign_folds(data: TrainingData, n_folds: int | None, seed: int) -> Offsets:
         stratum[unit_of_row] = data.y
     # Dealing the shuffled units round in order of class, then of size, evens out both.
     order = np.random.default_rng(seed).permutation(n_units)
-    order = order[np.lexsort((np.bincount(unit_of_row)[order], stratum[order]))]
+    sizes = np.bincount(unit_of_row)
+    keys = stratum.astype(np.int64) * (sizes.max() + 1) + sizes
+    # In a narrow type they are sorted by radix, which matters since every trial of a search deals again.
+    order = order[np.argsort(keys.astype(np.min_scalar_type(keys.max()))[order], kind="stable")]
     fold_of_unit = np.empty(n_units, np.int64)
     fold_of_unit[order] = np.arange(n_units) % n_folds
     return fold_of_unit[unit_of_row]

@@ -1,9 +1,11 @@
 """A search's trials: learners cross-validated on the same folds."""
 
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.report import Section
 from ensembles.learners import Learner, RandomForest
 from ensembles.model import Model
+from ensembles.parallel import batches, map_in_order, thread_count
 from ensembles.progress import Progress, portion
 from ensembles.schema import Task, TrainingData
 
@@ -22,6 +25,8 @@ Metric = Literal[
 ]
 HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "auc", "r2"}
 REGRESSION_METRICS = {"rmse", "mae", "r2"}
+# Cells of a table whose folds run side by side. Fewer only contend for the GIL; each fold copies the table.
+_MIN_SIDE_BY_SIDE, _MAX_SIDE_BY_SIDE = 20_000, 5_000_000
 
 
 def default_metric(task: Task) -> Metric:
@@ -107,42 +112,67 @@ def run_trials(
 
     try:
         watch_clock(0)
-        return _cross_validate(plan, family, data, seed, threads, watch_clock)
+        return _cross_validate(plan, family, data, seed, thread_count(threads), watch_clock)
     except _OutOfTime:
         return []
 
 
+class _Result(NamedTuple):
+    """One trial on one fold."""
+
+    score: float | None
+    train_seconds: float
+    predict_seconds: float
+    size_bytes: int  # on the first fold only
+
+
 def _cross_validate(
-    plan: Plan, family: list[int], data: TrainingData, seed: int, threads: int | None, progress: Progress
+    plan: Plan, family: list[int], data: TrainingData, seed: int, threads: int, progress: Progress
 ) -> list[Trial]:
-    largest = max((plan.learners[index] for index in family), key=lambda learner: learner.n_members)
+    learners = [plan.learners[index] for index in family]
+    largest = max(learners, key=lambda learner: learner.n_members)
     fold_of_row = assign_folds(data, plan.folds, seed)
     n_folds = int(fold_of_row.max()) + 1
-    scores: dict[int, list[float | None]] = {index: [] for index in family}
-    train_seconds, predict_seconds = 0.0, dict.fromkeys(family, 0.0)
-    for fold in range(n_folds):
-        seen = data.take(np.flatnonzero(fold_of_row != fold))
-        held = data.take(np.flatnonzero(fold_of_row == fold))
-        step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
-        started = time.perf_counter()
-        grown = largest.grow(seen, seed=seed, threads=threads, progress=step)
-        train_seconds += time.perf_counter() - started
-        for index in family:
-            model = _first_members(grown, plan.learners[index])
+    shares_done, reporting = [0.0] * n_folds, threading.Lock()
+
+    def run_fold(fold: int, own_threads: int) -> list[_Result]:
+        def report(share_done: float) -> None:
+            with reporting:
+                shares_done[fold] = share_done
+                progress(sum(shares_done) / n_folds)
+
+        def clock() -> float:
+            """Seconds as they would be with every thread."""
+            return time.perf_counter() * own_threads / threads
+
+        seen, held = (data.take(np.flatnonzero(rows)) for rows in (fold_of_row != fold, fold_of_row == fold))
+        started = clock()
+        grown = largest.grow(seen, seed=seed, threads=own_threads, progress=report)
+        seconds_a_member, results = (clock() - started) / largest.n_members, []
+        for learner in learners:
+            model = _first_members(grown, learner)
             model.outputs(held.matrix[:1])  # lays out its routes, which is no part of predicting
-            started = time.perf_counter()
-            estimate = score_rows(model, held, threads=threads, curve=False)
-            predict_seconds[index] += time.perf_counter() - started
-            scores[index].append(getattr(measure(estimate, held), plan.metric))
+            started = clock()
+            estimate = score_rows(model, held, threads=own_threads, curve=False)
+            seconds, score = clock() - started, getattr(measure(estimate, held), plan.metric)
+            size = 0 if fold else len(model.to_bytes())
+            results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
+        return results
+
+    # A fold has steps that one thread must do, so folds side by side keep the threads busier.
+    by_fold: list[list[_Result]] = []
+    at_once = threads if _MIN_SIDE_BY_SIDE <= data.matrix.size <= _MAX_SIDE_BY_SIDE else 1
+    for folds in batches(range(n_folds), at_once):
+        by_fold += map_in_order(partial(run_fold, own_threads=threads // len(folds)), folds, len(folds))
     return [
         Trial(
             index=index,
-            fold_scores=scores[index],
-            train_seconds=train_seconds / n_folds * plan.learners[index].n_members / largest.n_members,
-            size_bytes=len(_first_members(grown, plan.learners[index]).to_bytes()),
-            predict_microseconds=1e6 * predict_seconds[index] / data.n_rows,
+            fold_scores=[result.score for result in results],
+            train_seconds=sum(result.train_seconds for result in results) / n_folds,
+            size_bytes=results[0].size_bytes,
+            predict_microseconds=1e6 * sum(result.predict_seconds for result in results) / data.n_rows,
         )
-        for index in family
+        for index, results in zip(family, zip(*by_fold, strict=True), strict=True)
     ]
 
 
