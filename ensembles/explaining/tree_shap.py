@@ -91,7 +91,9 @@ def tree_shap(
         n_lanes = len(points) * n_rows
         # Padded to whole eights with copies, which are computed and dropped.
         point, row = np.divmod(np.arange(-(-n_lanes // 8) * 8) % n_lanes, n_rows)
-        lanes = _Lanes(points[point], block.take(row, axis=1), np.zeros((len(used_columns), len(row))))
+        lanes = _Lanes(
+            points[point], np.ascontiguousarray(block[:, row]), np.zeros((len(used_columns), len(row)))
+        )
         path = _start_path(len(used_columns), height + 1, point_weights[point])
         _walk(tree, lanes, path)
         # Added in a fixed order, so that a row's values do not depend on the batch around it.
