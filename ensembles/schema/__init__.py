@@ -4,7 +4,7 @@ from ensembles.schema.cells import is_instant, is_text, to_floats, to_values
 from ensembles.schema.column import Column, ColumnType
 from ensembles.schema.dates import parse_dates, to_seconds, to_timestamps, varying_parts
 from ensembles.schema.findings import Findings, listing, name_key, quoted
-from ensembles.schema.levels import level_text, parse_levels
+from ensembles.schema.levels import as_typed, level_text, parse_levels
 from ensembles.schema.names import match_names
 from ensembles.schema.numbers import parse_numbers
 from ensembles.schema.schema import Encoded, Schema
@@ -27,6 +27,7 @@ __all__ = [
     "Target",
     "Task",
     "TrainingData",
+    "as_typed",
     "infer_task",
     "is_instant",
     "is_text",

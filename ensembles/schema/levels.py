@@ -57,13 +57,16 @@ def parse_levels(cells: Cells, spelling: Spelling) -> pa.Array | pa.ChunkedArray
     return pc.if_else(pc.is_in(texts, pa.array(["", *spelling.missing], texts.type)), None, texts)
 
 
+def as_typed(text: str) -> str:
+    """A level without the ways in which typing varies: case, width, spacing and a closing point."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+
+
 def _respelled(text: str) -> str:
-    """What is left of a level after a trip through another program: TRUE is true, and 1.0 is 1."""
-    if text.lower() in ("true", "false"):
-        return text.lower()
+    """What is left of a level after a trip through another program or hand: TRUE is true, and 1.0 is 1."""
     if match := _DECIMAL.fullmatch(text):
         return f"{match[1]}.{match[2]}".rstrip("0").rstrip(".")
-    return unicodedata.normalize("NFC", text)
+    return as_typed(text) or text
 
 
 class Vocabulary:

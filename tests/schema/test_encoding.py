@@ -126,6 +126,17 @@ def test_a_number_is_not_read_against_the_decimal_mark_of_its_neighbours(form, c
         assert 1234 in schema.overridden(",", None).encode(form(rows)).matrix
 
 
+def test_a_level_typed_otherwise_is_found_unless_it_could_be_two():
+    table = pd.DataFrame({"place": ["New York", "ab", "AB", "Rome"]})
+    schema = TrainingData.prepare(table, [0, 1, 0, 1]).schema
+    retyped = ["NEW  YORK", "\uff32ome", "rome.", "ab", "Ab"]
+    matrix, warnings = schema.encode([{"place": place} for place in retyped])
+    levels = schema.columns[0].levels
+    assert [levels[int(code)] for code in matrix[:4, 0]] == ["New York", "Rome", "Rome", "ab"]
+    assert np.isnan(matrix[4, 0])
+    assert "'Ab'" in warnings[0]
+
+
 def test_names_match_in_any_order_and_case():
     schema = schema_of(PEOPLE)
     matrix, warnings = schema.encode([ROW, {" Region": "EU", "AGE": 41.0, "joined": "4 Mar 2021", "x": [1]}])

@@ -1,7 +1,6 @@
 """Columns of levels or free text, and which of their texts stand for a blank."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.inference.column import Hints, Texts, TypedColumn
-from ensembles.schema import Spelling, listing, parse_levels, quoted
+from ensembles.schema import Spelling, as_typed, listing, parse_levels, quoted
 
 # What programs write for no value, and nobody uses as a name.
 _NEVER_LEVELS = ("?", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N")
@@ -66,7 +65,7 @@ def _is_free_text(values: pa.DictionaryArray) -> bool:
 def _look_alikes(levels: pa.Array) -> list[str]:
     seen: dict[str, str] = {}
     for level in levels[:_MOST_LEVELS_COMPARED].to_pylist():
-        key = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
+        key = as_typed(level)
         if len(key) > 1 and seen.setdefault(key, level) != level:
             return [seen[key], level]
     return []
