@@ -39,9 +39,10 @@ def test_every_job_succeeds_once_with_the_undisturbed_model(request, database, t
         dataset = upload(api, noisy_table())["id"]
 
         ids = []
-        for done, victim in enumerate(victims, 1):
+
+        def strike(victim, n_posted, delay):
             started = [len(worker.events("job running")) for worker in workers]
-            while len(ids) < n_jobs * done / len(victims):
+            while len(ids) < n_posted:
                 ids.append(post_job(api, dataset, **fields(len(ids))))
             # Strike a worker that has just taken work, or the blow could fall on nothing.
             (busy, *_) = wait_until(
@@ -52,7 +53,7 @@ def test_every_job_succeeds_once_with_the_undisturbed_model(request, database, t
                 ],
                 pause=0.005,
             )
-            time.sleep(chance.uniform(0, 0.08))
+            time.sleep(delay)
             if victim == "child":
                 busy.descendants("app.worker.child")[0].kill()
             elif victim == "postgres":
@@ -63,6 +64,18 @@ def test_every_job_succeeds_once_with_the_undisturbed_model(request, database, t
                 process.kill()
                 process.start()
 
+        def work_was_taken_back():
+            for job_id in ids:
+                ended(api, job_id)
+            return any(worker.events("taking back the work of dead workers") for worker in workers)
+
+        for done, victim in enumerate(victims, 1):
+            strike(victim, n_jobs * done / len(victims), chance.uniform(0, 0.08))
+        # A quick job can end before the blow falls, so strike until a worker has died with work in hand.
+        while not work_was_taken_back():
+            assert len(ids) < n_jobs + 20, "no dead worker's job was ever recovered"
+            strike("worker", len(ids) + 1, 0)
+
         calm = upload(client, noisy_table())["id"]
         for number, job_id in enumerate(ids):
             job = ended(api, job_id)
@@ -70,7 +83,6 @@ def test_every_job_succeeds_once_with_the_undisturbed_model(request, database, t
             (version,) = api.get(f"/models/job-{number}/versions").json()["items"]
             expected = train(client, calm, **fields(number))["model"]
             assert version["sha256"] == client.get(f"/models/{expected}").json()["sha256"]
-        assert api.get("/jobs").json()["total"] == n_jobs
+        assert api.get("/jobs").json()["total"] == len(ids) >= n_jobs
         runs = [(run["job_id"], run["task"]) for worker in workers for run in worker.events("job running")]
         assert any(task is not None for _, task in runs), "no job was sharded"
-        assert any(worker.events("taking back the work of dead workers") for worker in workers)

@@ -23,7 +23,8 @@ export async function jobsPage() {
   ];
 }
 
-export async function jobPage(id) {
+// `follows` comes from the training form: a small job may have ended before this page first sees it.
+export async function jobPage(id, follows) {
   const address = location.hash;
   let job = await get(path`jobs/${id}`);
   const status = h("div.status", { role: "status" });
@@ -59,7 +60,7 @@ export async function jobPage(id) {
   }
 
   show();
-  if (isActive(job)) follow().catch((error) => fill(outcome, failure(error)));
+  if (isActive(job) || follows) follow().catch((error) => fill(outcome, failure(error)));
   return [
     heading(title(job), `Job ${job.id} · ${time(job.created_at)}`, cancel),
     notices(job.warnings),

@@ -96,7 +96,7 @@ export function trainForm(dataset, used) {
     submit.disabled = true;
     await load(async () => {
       const job = await call("POST", "jobs", { json: request() });
-      location.hash = path`#/jobs/${job.id}`;
+      location.hash = path`#/jobs/${job.id}/follow`;
       loadLibrary(); // while the model trains
     });
     submit.disabled = false;
