@@ -34,9 +34,7 @@ def draw_seed(seed: int | None) -> int:
 
 def _scaled_weights(data: TrainingData) -> Floats:
     """At most 1 and not too light, so that their sums and products stay in range."""
-    weights = row_weights(data)
-    scaled: Floats = weights / weights.max()
-    return scaled.clip(min=LIGHTEST_WEIGHT)
+    return row_weights(data).clip(min=LIGHTEST_WEIGHT)
 
 
 class Learner(BaseModel):
