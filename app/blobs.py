@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -145,20 +146,27 @@ class Blobs:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _write(self, blob: Blob, source: Path | bytes) -> None:
-        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-            blob.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256()
+        with (
+            source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
+            ThreadPoolExecutor(1) as hasher,
+        ):
             blob.size = file.seek(0, io.SEEK_END)
             file.seek(0)
             # A transaction a chunk, so that a large blob does not shut out SQLite's other writers.
             for position in range(blob.n_chunks):
                 data = file.read(CHUNK_BYTES)
+                hashing = hasher.submit(digest.update, data)
                 with self._database.write() as session:
-                    if position == 0:
-                        session.add(blob)
-                        session.flush()
+                    if position == blob.n_chunks - 1:
+                        hashing.result()
+                        blob.sha256 = digest.hexdigest()
+                    session.add(blob)
+                    session.flush()
                     session.execute(
                         sa.insert(Chunk), {"blob_id": blob.id, "position": position, "data": data}
                     )
+                hashing.result()
 
     def _add_to_cache(self, file: Path, blob_id: str) -> None:
         with file.open("rb+") as written:

@@ -1,6 +1,8 @@
 """Taking a file from a request as it arrives: a raw body, or the part `file` of a form."""
 
+import asyncio
 import io
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -36,19 +38,35 @@ async def receive_upload(request: Request, folder: Path | None) -> Upload:
             if media_type == b"multipart/form-data"
             else None
         )
-        write = form.write if form else sink.write
-        pieces, size = [], 0
-        async for piece in request.stream():
-            pieces.append(piece)
-            size += len(piece)
-            if size >= _BLOCK:
-                await run_in_threadpool(write, b"".join(pieces))
-                pieces, size = [], 0
-        write(b"".join(pieces))
+        await _copy(request.stream(), form.write if form else sink.write)
         if form:
             form.finish()
         upload.source = sink.getvalue() if isinstance(sink, io.BytesIO) else Path(sink.name)
     return upload
+
+
+async def _copy(stream: AsyncIterator[bytes], write: Callable[[bytes], int]) -> None:
+    """A thread writes each block while the next one arrives."""
+
+    def write_all(pieces: list[bytes]) -> None:
+        for piece in pieces:
+            write(piece)
+
+    pieces, size = [], 0
+    writing: asyncio.Future[None] | None = None
+    try:
+        async for piece in stream:
+            pieces.append(piece)
+            size += len(piece)
+            if size >= _BLOCK:
+                if writing:
+                    await writing
+                writing = asyncio.create_task(run_in_threadpool(write_all, pieces))
+                pieces, size = [], 0
+    finally:
+        if writing:
+            await writing
+    write_all(pieces)
 
 
 class _Form:

@@ -46,6 +46,8 @@ def _use_write_ahead_log(database: Database) -> None:
     while True:
         try:
             with database.engine.connect() as connection:
+                # Only a new database takes the size. Blobs are stored twice as fast as in pages of 4 KiB.
+                connection.execute(sa.text("PRAGMA page_size = 16384"))
                 connection.execute(sa.text("PRAGMA journal_mode = WAL"))
             return
         except sa.exc.OperationalError as error:
