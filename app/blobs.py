@@ -161,7 +161,7 @@ class Blobs:
                     if position == blob.n_chunks - 1:
                         hashing.result()
                         blob.sha256 = digest.hexdigest()
-                    session.add(blob)
+                    session.merge(blob)  # a copy, so that a rollback does not expire the id
                     session.flush()
                     session.execute(
                         sa.insert(Chunk), {"blob_id": blob.id, "position": position, "data": data}

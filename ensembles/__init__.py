@@ -4,6 +4,7 @@ from ensembles.errors import InputError, ModelFileError
 from ensembles.evaluation.intervals import interval_bounds
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import Importances, Metrics
+from ensembles.evaluation.shards import Measured, measure_shard
 from ensembles.explaining.explanation import explain, explanation_method
 from ensembles.explaining.partial_dependence import partial_dependence
 from ensembles.learners import LEARNERS, DecisionJungle, DecisionTree, Learner, RandomForest, RotationForest
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "Leaderboard",
     "Learner",
+    "Measured",
     "MemberView",
     "Metrics",
     "Model",
@@ -47,6 +49,7 @@ __all__ = [
     "is_compiled",
     "load",
     "loss_increases",
+    "measure_shard",
     "merge",
     "partial_dependence",
     "run_trials",

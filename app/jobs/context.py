@@ -57,6 +57,11 @@ class JobContext:
         self._n_tasks = 0
         self._reported_at = time.monotonic()
 
+    @property
+    def position(self) -> int | None:
+        """Of the task in hand, among the job's tasks."""
+        return None if self._task is None else self._task.position
+
     def progress(self, share: float) -> None:
         """Report the share done of this job, or of this task. It raises once the job is cancelled."""
         if time.monotonic() - self._reported_at >= REPORT_SECONDS:

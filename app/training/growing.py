@@ -1,10 +1,8 @@
 """Growing and evaluating a job's model, in shards when it is large and there are workers to share it."""
 
-import io
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
-
-import numpy as np
 
 import ensembles
 from app.datasets.loading import load_training_data
@@ -32,10 +30,10 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells
     )
     grown = GROWING_WITH_OUT_OF_BAG if out_of_bag else GROWING_WITH_FOLDS
-    increases = None
+    measured = None
     if n_shards > 1:
         grown = SHARDS if out_of_bag else grown
-        edges = [learner.n_members * shard // n_shards for shard in range(n_shards + 1)]
+        edges = [round(learner.n_members * shard / n_shards) for shard in range(n_shards + 1)]
         shared = {
             "algorithm": learner.algorithm,
             "params": learner.model_dump(mode="json"),
@@ -43,7 +41,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         }
         shards = [shared | {"members": members} for members in pairwise(edges)]
         results = job.map(grow_shard, shards, span=(0, grown))
-        model, increases = _merge(results)
+        model, measured = _merge(job, results)
     else:
         model = learner.grow(
             training_data(job),
@@ -56,34 +54,38 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         model,
         training_data(job),
         folds=folds,
-        increases=increases,
+        measured=measured,
         threads=job.threads,
         progress=job.stage(grown, 1),
     )
 
 
 def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
-    """Some of the members, with their share of the permutation importances. `value` is the model's size."""
+    """Some of the members, and after them their share of the evaluation. `value` is the model's size."""
     learner = ensembles.LEARNERS[shard["algorithm"]].model_validate(shard["params"])
     data, seed, members = training_data(job), job.spec["seed"], range(*shard["members"])
     growing = job.stage(0, GROWING_WITH_OUT_OF_BAG)
     model = learner.grow(data, seed=seed, members=members, threads=job.threads, progress=growing)
-    packed = io.BytesIO()
-    size = packed.write(model.to_bytes())
-    if shard["oob"]:
-        held_out, measuring = learner.held_out(data, seed), job.stage(GROWING_WITH_OUT_OF_BAG, 1)
-        increases = ensembles.loss_increases(
-            model, data, held_out, first=members.start, threads=job.threads, progress=measuring
-        )
-        np.save(packed, increases)
-    return TaskResult(size, packed.getvalue())
+    job.memo[f"shard {job.position}"] = replace(model)  # for the merge; a copy holds no routes
+    packed = model.to_bytes()
+    if not shard["oob"]:
+        return TaskResult(len(packed), packed)
+    measured = ensembles.measure_shard(
+        model,
+        data,
+        learner.held_out(data, seed),
+        first=members.start,
+        n_members=learner.n_members,
+        threads=job.threads,
+        progress=job.stage(GROWING_WITH_OUT_OF_BAG, 1),
+    )
+    return TaskResult(len(packed), packed + measured.to_bytes())
 
 
-def _merge(results: list[TaskResult]) -> tuple[ensembles.Model, Any]:
-    models, increases = [], []
-    for size, packed in results:
+def _merge(job: JobContext, results: list[TaskResult]) -> tuple[ensembles.Model, ensembles.Measured | None]:
+    models, measured = [], []
+    for position, (size, packed) in enumerate(results):
         assert packed is not None
-        models.append(ensembles.load(packed[:size]))
-        if packed[size:]:
-            increases.append(np.load(io.BytesIO(packed[size:])))
-    return ensembles.merge(models), np.concatenate(increases) if increases else None
+        models.append(job.memo.pop(f"shard {position}", None) or ensembles.load(packed[:size]))
+        measured.append(packed[size:])
+    return ensembles.merge(models), ensembles.Measured.join(measured) if all(measured) else None

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ensembles.arrays import Floats, Ints, Offsets
+from ensembles.arrays import Floats, Offsets
 
 MAX_TRACKED_CLASSES = 30
 
@@ -36,7 +37,7 @@ def tracked_classes(y: Floats, n_classes: int) -> Offsets:
     return commonest_classes(y, n_classes, MAX_TRACKED_CLASSES) if n_classes else np.empty(0, np.int64)
 
 
-def decide(sums: Floats, votes: Ints, n_classes: int) -> Floats:
+def decide(sums: Floats, votes: ArrayLike, n_classes: int) -> Floats:
     """The predictions from members' summed outputs. A tie goes to the first class."""
     if n_classes > 2:
         return np.asarray(sums.argmax(axis=1), np.float64)
@@ -51,7 +52,7 @@ def losses(predicted: Floats, y: Floats, n_classes: int) -> Floats:
 
 def summarise(rows: Offsets, outputs: Floats, y: Floats, n_classes: int, tracked: Offsets) -> Answers:
     """`outputs` and `y` belong to `rows`."""
-    predicted = decide(outputs, np.ones(1, np.int32), n_classes)
+    predicted = decide(outputs, 1, n_classes)
     if not n_classes:
         return Answers(rows, predicted, np.zeros(len(rows)), np.square(predicted - y), outputs[:, :0])
     if n_classes == 2:

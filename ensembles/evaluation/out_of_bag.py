@@ -1,34 +1,65 @@
 """Members' votes on the rows that they never saw."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ensembles.arrays import Floats, Indices, Ints
+from ensembles.arrays import Floats, Indices, Offsets
 from ensembles.model import Model
 from ensembles.parallel import batches
 from ensembles.schema import TrainingData
 
+# From a member's index to the rows that it never saw.
+HeldOut = Callable[[int], Indices]
+
+# Where the error curve is sampled, as shares of the members: densest early, where it bends.
+CURVE_SHARES = (0.0, 0.02, 0.03, 0.05, 0.08, 0.12, 0.17, 0.25, 0.35, 0.5, 0.65, 0.8, 1.0)
+# A shard hands over a (rows, outputs) table for each stage. Larger ones are not worth their room.
+MAX_SHARD_CELLS = 2_000_000
+
 _MAX_FLAGS = 1 << 26
 
 
+class Votes(NamedTuple):
+    """By row: some members' summed outputs, and how many of them voted."""
+
+    sums: Floats
+    counts: NDArray[np.integer[Any]]
+
+
+def no_votes(model: Model, data: TrainingData) -> Votes:
+    return Votes(
+        np.zeros((data.n_rows, model.n_outputs)),
+        np.zeros(data.n_rows, np.min_scalar_type(len(model.members))),
+    )
+
+
+def curve_points(n_members: int, shares: tuple[float, ...] = CURVE_SHARES) -> Offsets:
+    return np.maximum(1, np.rint(np.multiply(shares, n_members))).astype(np.int64)
+
+
+def stages(points: Offsets) -> list[range]:
+    """The members that join between one point of the curve and the next."""
+    return [range(*ends) for ends in pairwise([0, *np.unique(points).tolist()])]
+
+
 def vote(
-    model: Model,
-    data: TrainingData,
-    held_out: Callable[[int], Indices],
-    *,
-    threads: int | None,
-    stages: Sequence[int],
-) -> Iterator[tuple[int, Floats, Ints]]:
-    """After each count of members in `stages`: that count, and each row's summed outputs and votes."""
-    sums, votes = np.zeros((data.n_rows, model.n_outputs)), np.zeros(data.n_rows, np.int32)
-    done = 0
-    for stage in stages:
-        for members in batches(range(done, stage), _MAX_FLAGS // data.n_rows):
-            wanted = np.zeros((len(members), data.n_rows), np.bool_)
-            for flags, member in zip(wanted, members, strict=True):
-                flags[held_out(member)] = True
-                votes += flags
-            model.predictor.add_outputs(data.matrix, members, sums, threads, wanted)
-        done = stage
-        yield stage, sums, votes
+    model: Model, data: TrainingData, held_out: HeldOut, members: range, onto: Votes, threads: int | None
+) -> Votes:
+    """Add these members' votes to `onto`, in member order."""
+    sums, counts = onto
+    for batch in batches(members, _MAX_FLAGS // data.n_rows):
+        wanted = np.zeros((len(batch), data.n_rows), np.bool_)
+        for flags, member in zip(wanted, batch, strict=True):
+            flags[held_out(member)] = True
+            counts += flags
+        model.predictor.add_outputs(data.matrix, batch, sums, threads, wanted)
+    return onto
+
+
+def is_voted_by_stage(model: Model, data: TrainingData) -> bool:
+    """Whether each stage is summed from zero, which gives the same bits in whichever process it is done."""
+    return data.n_rows * model.n_outputs <= MAX_SHARD_CELLS

@@ -1,21 +1,17 @@
 """Gathers members' votes on held-out rows into answers and an error curve."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Offsets
 from ensembles.evaluation.answers import Answers, decide, join, losses, summarise, tracked_classes
-from ensembles.evaluation.out_of_bag import vote
+from ensembles.evaluation.out_of_bag import CURVE_SHARES, HeldOut, Votes, curve_points, no_votes, stages, vote
 from ensembles.evaluation.report import CurvePoint
 from ensembles.model import Model
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
 
-HeldOut = Callable[[int], Indices]
-
-# Where the curve is sampled, as shares of the members: densest early, where it bends.
-CURVE_SHARES = (0.0, 0.02, 0.03, 0.05, 0.08, 0.12, 0.17, 0.25, 0.35, 0.5, 0.65, 0.8, 1.0)
 # Votes are a dense (rows, outputs) table, so a table with many classes is scored in blocks of rows.
 MAX_VOTE_CELLS = 8_000_000
 
@@ -33,8 +29,17 @@ def every_row(data: TrainingData) -> HeldOut:
 class Tally:
     """Each row of `data` is to be added once: all at once out of bag, or a fold at a time."""
 
-    def __init__(self, data: TrainingData, threads: int | None, *, curve: bool = True) -> None:
+    def __init__(
+        self,
+        data: TrainingData,
+        threads: int | None,
+        *,
+        curve: bool = True,
+        by_stage: Mapping[range, Votes] | None = None,
+    ) -> None:
+        """With `by_stage`, each stage is summed on its own, unless it is found there already."""
         self._data = data
+        self._by_stage = by_stage
         self._threads = threads
         self._shares = CURVE_SHARES if curve else (1.0,)
         self._weights = row_weights(data)
@@ -69,20 +74,25 @@ class Tally:
     def _add_block(
         self, model: Model, block: TrainingData, rows: Offsets, held_out: HeldOut, progress: Progress
     ) -> None:
-        stages = np.maximum(1, np.rint(np.multiply(self._shares, len(model.members)))).astype(np.int64)
-        weights = self._weights[rows]
-        distinct_stages = np.unique(stages).tolist()
-        for n_members, sums, votes in vote(
-            model, block, held_out, threads=self._threads, stages=distinct_stages
-        ):
+        points, weights = curve_points(len(model.members), self._shares), self._weights[rows]
+        sums, votes = so_far = no_votes(model, block)
+        for stage in stages(points):
+            if self._by_stage is None:
+                vote(model, block, held_out, stage, so_far, self._threads)
+            else:
+                added = self._by_stage.get(stage) or vote(
+                    model, block, held_out, stage, no_votes(model, block), self._threads
+                )
+                sums += added.sums
+                votes += added.counts
             scored_weights = weights * (votes > 0)
             loss = losses(decide(sums, votes, self._n_classes), block.y, self._n_classes)
             loss[votes == 0] = 0
             totals = (loss * scored_weights).sum(), scored_weights.sum(), np.count_nonzero(votes)
-            self._totals[stages == n_members, 1:] += totals
-            progress(n_members / len(model.members))
+            self._totals[points == stage.stop, 1:] += totals
+            progress(stage.stop / len(model.members))
         # Folds of a search may have different winners, and so different numbers of members.
-        self._totals[:, 0] = np.maximum(self._totals[:, 0], stages)
+        self._totals[:, 0] = np.maximum(self._totals[:, 0], points)
         scored = np.flatnonzero(votes)
         outputs = sums[scored] / votes[scored, None]
         self._parts.append(summarise(rows[scored], outputs, block.y[scored], self._n_classes, self._tracked))

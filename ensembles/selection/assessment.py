@@ -15,6 +15,7 @@ from ensembles.evaluation.intervals import calibrate
 from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import Metrics
+from ensembles.evaluation.shards import Measured
 from ensembles.learners import Learner, RandomForest
 from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model
@@ -34,18 +35,21 @@ def evaluate(
     folds: int | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-    increases: Floats | None = None,
+    measured: Measured | None = None,
 ) -> Model:
     """The model that `learner` grew from `data`, with its report.
 
     The estimate is out of bag, unless `folds` is given or the learner leaves too few rows out.
-    `increases` takes the shards' `loss_increases`, stacked, so that they are not computed again.
+    What shards have `measured` is not computed again.
     """
     if folds is None and learner.out_of_bag(count_units(data)):
         held_out = learner.held_out(data, model.seed)
         # A small table can end up whole in every member's sample.
         if any(len(held_out(member)) for member in range(len(model.members))):
-            estimate = out_of_bag(model, data, held_out, threads=threads, progress=portion(progress, 0, 0.3))
+            increases, votes = measured or (None, {})
+            estimate = out_of_bag(
+                model, data, held_out, votes=votes, threads=threads, progress=portion(progress, 0, 0.3)
+            )
             if increases is None:
                 rest = portion(progress, 0.3, 1)
                 increases = loss_increases(model, data, held_out, threads=threads, progress=rest)

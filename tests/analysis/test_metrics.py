@@ -1,5 +1,6 @@
 """Metrics against scikit-learn's, and estimates against plain loops."""
 
+import itertools
 import json
 from dataclasses import replace
 
@@ -172,3 +173,21 @@ def test_importances_sum_up_the_members_by_uploaded_column():
     of_day = model.impurity[:, model.schema.feature_columns == 3].sum(axis=1) / model.impurity.sum(axis=1)
     shares = {entry.feature: entry.mean for entry in importances.impurity}
     assert (shares["day"], sum(shares.values())) == pytest.approx((of_day.mean(), 1))
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+@pytest.mark.parametrize("edges", [(0, 10, 20), (0, 1, 6, 14, 20)])
+def test_shards_measure_what_the_whole_model_would(kind, edges):
+    X, y = mixed_table(kind)
+    learner, data = FOREST.model_copy(update={"min_samples_leaf": 3}), TrainingData.prepare(X, y)
+    shards, sent = [], []
+    for first, end in itertools.pairwise(edges):
+        shards.append(learner.grow(data, seed=0, members=range(first, end)))
+        held_out = learner.held_out(data, 0)
+        measured = ensembles.measure_shard(shards[-1], data, held_out, first=first, n_members=20, threads=1)
+        sent.append(measured.to_bytes())
+    model, measured = ensembles.merge(shards), ensembles.Measured.join(sent)
+    report = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report
+    assert ensembles.evaluate(learner, model, data, measured=measured).report == report
+    measured.votes[range(16, 20)].sums[:] = 0
+    assert ensembles.evaluate(learner, model, data, measured=measured).report != report

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ensembles
-from ensembles.evaluation.out_of_bag import vote
+from ensembles.evaluation.out_of_bag import no_votes, vote
 from ensembles.evaluation.permutation import loss_increases
 from tests.engine import naive
 
@@ -57,10 +57,11 @@ def test_votes_come_only_from_members_that_never_saw_the_row(n_classes, n_rows):
         rows = held_out(index)
         sums[rows] += naive.member_outputs(model, member, data.matrix[rows])
         votes[rows] += 1
-    *_, (count, fast_sums, fast_votes) = vote(model, data, held_out, threads=2, stages=[1, 4, 6])
-    assert count == 6
-    assert (fast_sums == sums).all()
-    assert (fast_votes == votes).all()
+    fast = no_votes(model, data)
+    for members in (range(1), range(1, 4), range(4, 6)):
+        vote(model, data, held_out, members, fast, threads=2)
+    assert (fast.sums == sums).all()
+    assert (fast.counts == votes).all()
 
 
 @every_learner

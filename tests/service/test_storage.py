@@ -85,8 +85,10 @@ def test_a_sweep_removes_only_old_blobs_that_nothing_refers_to(empty):
 def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path):
     storage = Storage(Settings(data_dir=tmp_path))
     migrate(storage.database)
+    with storage.database.read() as session:
+        page_size = session.scalar(sa.text("PRAGMA page_size"))
     storage.database.engine.dispose()
-    room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * blobs.CHUNK_BYTES / 4096)}"
+    room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * blobs.CHUNK_BYTES / page_size)}"
     sa.event.listen(storage.database.engine, "connect", lambda opened, _: opened.execute(room_for_one_chunk))
     with pytest.raises(sa.exc.OperationalError) as raised, storage.blobs.storing(CONTENT):
         pass

@@ -38,6 +38,7 @@ def pair(tmp_path_factory):
     "fields",
     [
         {"target": "amount", "params": {"n_estimators": 21}},
+        {"target": "colour", "params": {"n_estimators": 300, "min_samples_leaf": 7}},
         {"target": "colour", "algorithm": "rotation_forest", "params": {"n_estimators": 5}},
         {"target": "amount", "algorithm": "decision_jungle", "params": {"n_estimators": 4, "max_depth": 6}},
     ],
