@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,7 +25,9 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS} {__file__}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if path.name in _COMPILED_IN or b"@kernel" in source or b"@inline" in source:
+        if path.name in _COMPILED_IN or any(
+            mark in source for mark in (b"@kernel", b"@inline", b"@anywhere")
+        ):
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("treeserve")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
@@ -47,6 +50,12 @@ def inline(function: Function) -> Function:
     """Compile a step of a kernel into its callers. Python cannot call it."""
     flags: dict[str, Any] = _FLAGS | {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**flags)(function))
+
+
+def anywhere(function: Function) -> Function:
+    """Like `inline`, for a step that Python calls too."""
+    register: Any = register_jitable
+    return cast(Function, register(**_FLAGS, forceinline=True)(function))
 
 
 def fixed_types(function: Function) -> Function:

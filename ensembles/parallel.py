@@ -4,7 +4,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +15,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+# Starting threads takes as long as growing twenty small trees. By process, since a fork has none of them.
+_IDLE_POOLS: dict[tuple[int, int], list[ThreadPoolExecutor]] = {}
 
 
 @cache
@@ -39,7 +41,11 @@ def map_in_order(
     if threads == 1:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(threads)
+    idle = _IDLE_POOLS.setdefault((os.getpid(), threads), [])
+    try:
+        pool = idle.pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -49,7 +55,8 @@ def map_in_order(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in pending if not future.cancel()])
+        idle.append(pool)
 
 
 def batches(items: range, size: int) -> list[range]:

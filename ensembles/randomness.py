@@ -1,7 +1,5 @@
 """Random numbers for kernels. Each member has its own streams, so threads and shards cannot change it."""
 
-from enum import IntEnum
-
 import numpy as np
 
 from ensembles.arrays import Words, signed
@@ -12,19 +10,21 @@ Stream = Words
 
 _STEP = 0x9E3779B97F4A7C15
 
-
-class Purpose(IntEnum):
-    BAG = 0
-    GROWTH = 1
-    PERMUTATION = 2
+# What a stream is for.
+BAG, GROWTH, PERMUTATION = range(3)
 
 
-def open_stream(seed: int, member: int, purpose: Purpose) -> Stream:
-    state = 0
-    for part in (seed, member, purpose):
-        state = (state + part + 1) * _STEP % 2**64
-        state ^= state >> 29
-    return np.array([state], np.uint64)
+def seed_bits(seed: int) -> np.uint64:
+    return np.uint64(seed % 2**64)
+
+
+@inline
+def start_stream(stream: Stream, seed: np.uint64, member: int, purpose: int) -> None:
+    state = np.uint64(0)
+    for part in (seed, np.uint64(member), np.uint64(purpose)):
+        state = (state + part + np.uint64(1)) * np.uint64(_STEP)
+        state ^= state >> np.uint64(29)
+    stream[0] = state
 
 
 @inline

@@ -17,7 +17,7 @@ from ensembles.model.predictor import project_output
 from ensembles.model.routes import POSITION, REACHED, SLOT_AT, WALKER_ROWS, Routes, block_height, walk
 from ensembles.parallel import batches, map_in_order, thread_count
 from ensembles.progress import Progress
-from ensembles.randomness import Purpose, Stream, below, open_stream
+from ensembles.randomness import PERMUTATION, Stream, below, seed_bits, start_stream
 from ensembles.schema import TrainingData
 
 # Beyond this many rows a member, more add nothing that the mean over members does not.
@@ -45,6 +45,7 @@ class _Scratch(NamedTuple):
     tested: Offsets  # by slot: a bit for each of 64 columns that a path to it tests
     reads: Offsets  # by row of the block: a bit for each of those columns that it depends on
     index_of: Offsets  # by column: its number among those that the member uses, or -1
+    stream: Stream
 
 
 def loss_increases(
@@ -86,10 +87,10 @@ def loss_increases(
             np.empty(int(np.diff(routes.root).max()), np.int64),
             np.empty(height, np.int64),
             np.empty(n_columns, np.int64),
+            np.empty(1, np.uint64),
         )
         for member in members:
             rows = np.array(held_out(first + member))
-            stream = open_stream(model.seed, first + member, Purpose.PERMUTATION)
             if len(rows):
                 _measure(
                     routes,
@@ -100,7 +101,8 @@ def loss_increases(
                     n_classes,
                     rows,
                     columns,
-                    stream,
+                    seed_bits(model.seed),
+                    first + member,
                     scratch,
                     increases[member],
                 )
@@ -125,11 +127,13 @@ def _measure(
     n_classes: int,
     rows: Indices,
     columns: _Columns,
-    stream: Stream,
+    seed: np.uint64,
+    index_in_ensemble: int,
     scratch: _Scratch,
     increases: Floats,
 ) -> None:
-    rows = rows[: _sample(rows, stream, scratch.donors)]
+    start_stream(scratch.stream, seed, index_in_ensemble, PERMUTATION)
+    rows = rows[: _sample(rows, scratch.stream, scratch.donors)]
     n_rows, block, root = len(rows), scratch.block, routes.root[member]
     reached, changed = scratch.walkers[REACHED], scratch.changed
     _number_columns(routes, member, columns, scratch)

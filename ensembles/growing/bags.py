@@ -1,51 +1,96 @@
 """Which rows each member learns from. A bag depends only on the seed and the member's index."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Floats, Indices, Ints
-from ensembles.jit import kernel
-from ensembles.randomness import Purpose, Stream, below, open_stream
+from ensembles.arrays import Floats, Indices, Ints, Offsets, Words
+from ensembles.jit import anywhere, fixed_types, inline, kernel
+from ensembles.randomness import BAG, GROWTH, Stream, below, start_stream
+from ensembles.splitting.node import Examples
 
 
-@dataclass(frozen=True)
-class Bagging:
+class Bagging(NamedTuple):
     """Draws `n_draws` of `n_units`. A unit is a row, or a whole group, so that none is half held out."""
 
-    seed: int
+    seed: np.uint64
     n_units: int
     n_draws: int
     replace: bool
-    groups: Ints | None
-
-    def counts(self, member: int) -> Indices:
-        """How often each row is in the member's bag."""
-        counts = np.zeros(self.n_units, np.uint32)
-        _draw(open_stream(self.seed, member, Purpose.BAG), self.n_draws, self.replace, counts)
-        return counts if self.groups is None else counts[self.groups]
+    groups: Ints  # by row; empty if the units are rows
 
     def held_out(self, member: int) -> Indices:
-        return np.flatnonzero(self.counts(member) == 0).astype(np.uint32)
+        counts = np.empty(self.n_units, np.uint32)
+        _draw(self, member, np.empty(1, np.uint64), counts)
+        is_out = counts == 0
+        return np.flatnonzero(is_out[self.groups] if len(self.groups) else is_out).astype(np.uint32)
 
 
+class Bags(NamedTuple):
+    """What a batch of members learns from. All but `targets` have a row for each member."""
+
+    targets: Floats
+    weights: Floats
+    rows: Indices
+    sizes: Offsets
+    streams: Words
+
+
+def allocate_bags(targets: Floats, n_members: int) -> Bags:
+    return Bags(
+        targets,
+        np.empty((n_members, len(targets))),
+        np.empty((n_members, len(targets) + 1), np.uint32),
+        np.empty(n_members, np.int64),
+        np.empty((n_members, 1), np.uint64),
+    )
+
+
+@anywhere
+def bag_of(bags: Bags, member: int) -> tuple[Examples, Indices, Stream]:
+    """One member's weighted examples, its distinct rows in ascending order, and its random numbers."""
+    rows = bags.rows[member, : bags.sizes[member]]
+    return Examples(bags.targets, bags.weights[member]), rows, bags.streams[member]
+
+
+def fill_bags(bagging: Bagging, members: range, row_weights: Floats, room: Bags) -> Bags:
+    bags = room._replace(sizes=room.sizes[: len(members)])
+    _fill_bags(bagging, np.array(members), row_weights, np.empty(bagging.n_units, np.uint32), bags)
+    return bags
+
+
+@fixed_types
 @kernel
-def _draw(stream: Stream, n_draws: int, replace: bool, counts: Indices) -> None:
-    if replace:
+def _fill_bags(bagging: Bagging, members: Offsets, row_weights: Floats, counts: Indices, bags: Bags) -> None:
+    for member, index in enumerate(members):
+        _count_draws(bagging, index, bags.streams[member], counts)
+        start_stream(bags.streams[member], bagging.seed, index, GROWTH)
+        rows, weights, n_rows = bags.rows[member], bags.weights[member], 0
+        # Repeats count as weight.
+        for row in range(len(weights)):
+            unit = np.uint64(bagging.groups[row] if len(bagging.groups) else row)
+            weights[row] = counts[unit] * row_weights[row]
+            rows[np.uint64(n_rows)] = row
+            n_rows += weights[row] > 0
+        bags.sizes[member] = n_rows
+
+
+@fixed_types
+@kernel
+def _draw(bagging: Bagging, index: int, stream: Stream, counts: Indices) -> None:
+    _count_draws(bagging, index, stream, counts)
+
+
+@inline
+def _count_draws(bagging: Bagging, index: int, stream: Stream, counts: Indices) -> None:
+    start_stream(stream, bagging.seed, index, BAG)
+    n_draws = bagging.n_draws
+    if bagging.replace:
+        for unit in range(len(counts)):
+            counts[unit] = 0
         for _ in range(n_draws):
             counts[np.uint64(below(stream, len(counts)))] += 1
     else:
         for unit in range(len(counts)):
             counts[unit] = below(stream, len(counts) - unit) < n_draws
             n_draws -= counts[unit]
-
-
-@kernel
-def fill_bag(counts: Indices, row_weights: Floats, rows: Indices, weights: Floats) -> int:
-    """List the distinct rows in ascending order, with repeats as weight, and count them."""
-    n_rows = 0
-    for row in range(len(counts)):
-        weights[row] = counts[row] * row_weights[row]
-        rows[np.uint64(n_rows)] = row
-        n_rows += weights[row] > 0
-    return n_rows

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from ensembles.arrays import Indices
+from ensembles.growing.bags import Bags, bag_of
 from ensembles.growing.level import Level, close_leaves, descend, split_parents
 from ensembles.growing.merging import allocate_wiring, move_edges, start_wiring
-from ensembles.growing.sketch import allocate_sketch
+from ensembles.growing.sketch import Sketch, sketch_of
 from ensembles.randomness import Stream
 from ensembles.splitting.node import Examples
 from ensembles.splitting.search import Rules, Searcher
@@ -39,13 +40,20 @@ class DagGrower:
             np.empty(n_rows, np.int32),
             np.empty(1),
         )
-        self.sketch = allocate_sketch(n_rows, width * rules.max_depth)
+        self.max_splits = width * rules.max_depth
 
-    def grow(self, examples: Examples, bag: Indices, features: Indices, stream: Stream) -> tuple[int, int]:
-        """Fill the sketch, and give the numbers of splits and leaves."""
-        level = self._level
+    def grow(self, bags: Bags, features: Indices, sketches: Sketch) -> None:
+        """Fill each member's sketch."""
+        for member in range(len(bags.sizes)):
+            sketch = sketch_of(sketches, member)
+            sketch.size[:] = self._grow_dag(*bag_of(bags, member), features[member], sketch)
+
+    def _grow_dag(
+        self, examples: Examples, bag: Indices, stream: Stream, features: Indices, sketch: Sketch
+    ) -> tuple[int, int]:
+        """Gives the numbers of splits and leaves."""
+        level, wiring = self._level, self._wiring
         level.rows[: len(bag)], level.node_start[:2] = bag, (0, len(bag))
-        wiring, sketch = self._wiring, self.sketch
         split = partial(
             split_parents, self._searcher, self._rules, examples, features, stream, level, wiring, sketch
         )

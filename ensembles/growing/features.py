@@ -1,39 +1,51 @@
-"""The features that one member may split on."""
+"""The features that members may split on."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Indices, Ints
+from ensembles.arrays import Flags, Indices, Ints, Offsets
+from ensembles.growing.bags import Bags, bag_of
+from ensembles.growing.categories import LevelOrderer
 from ensembles.growing.rotation import Rotator
 from ensembles.model.member import Projection
-from ensembles.model.projection import join_projections
-from ensembles.randomness import Stream
-from ensembles.splitting.categories import LevelOrderer
-from ensembles.splitting.node import Examples
+from ensembles.model.projection import join_projections, projection_of
 from ensembles.splitting.ranks import RankTable
 
 
-class FeatureMaker:
-    """Gives each member the plain numbers, its own order of each plain category, and any rotated components.
+class Features(NamedTuple):
+    """With a row for each member of a batch."""
 
-    In the rank table, as in a member, the derived features follow those of the matrix.
-    """
+    columns: Indices  # of the rank table: all that the member may search
+    first_derived: Offsets  # the column that holds its projection's first output
+    projections: Projection
+
+
+class FeatureMaker:
+    """Gives each member the plain numbers, its own order of each plain category, and any rotation."""
 
     def __init__(
         self, levels: Ints, is_plain: Flags, n_classes: int, *, jitter: bool, rotator: Rotator | None = None
     ) -> None:
         categories = np.flatnonzero(is_plain & (levels > 0))
         self._orderer, self._rotator = LevelOrderer(levels, categories, n_classes, jitter=jitter), rotator
-        self._first_rotated = len(levels) + len(categories)
+        self._numbers, self._n_ordered = np.flatnonzero(is_plain & (levels == 0)), len(categories)
         self.n_derived = len(categories) + (rotator.n_outputs if rotator else 0)
-        numbers = np.flatnonzero(is_plain & (levels == 0))
-        self.features: Indices = np.concatenate([numbers, len(levels) + np.arange(self.n_derived)]).astype(
-            np.uint32
-        )
+        self.n_features = len(self._numbers) + self.n_derived
 
-    def derive(self, table: RankTable, examples: Examples, bag: Indices, stream: Stream) -> Projection:
-        orders = self._orderer.draw(table, examples, bag, stream)
-        if self._rotator is None:
-            return orders
-        return join_projections(
-            [orders, self._rotator.draw(table, self._first_rotated, examples, bag, stream)]
-        )
+    def derive(self, table: RankTable, first_spare: int, bags: Bags) -> Features:
+        """The members' derived columns are written into the table from `first_spare`, member by member."""
+        first_derived = first_spare + self.n_derived * np.arange(len(bags.sizes))
+        columns = np.empty((len(first_derived), self.n_features), np.uint32)
+        columns[:, : len(self._numbers)] = self._numbers
+        columns[:, len(self._numbers) :] = first_derived[:, None] + np.arange(self.n_derived)
+        projections = self._orderer.draw(table, first_derived, bags)
+        if self._rotator is not None:
+            joined = [
+                join_projections(
+                    [projection_of(projections, member), self._rotator.draw(table, at, *bag_of(bags, member))]
+                )
+                for member, at in enumerate((first_derived + self._n_ordered).tolist())
+            ]
+            projections = Projection._make(map(np.stack, zip(*joined, strict=True)))
+        return Features(columns, first_derived, projections)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ensembles.arrays import Indices, Offsets
-from ensembles.growing.sketch import Sketch, allocate_sketch, record_split
-from ensembles.jit import fixed_types, kernel
+from ensembles.growing.bags import Bags, bag_of
+from ensembles.growing.sketch import Sketch, record_split, sketch_of
+from ensembles.jit import fixed_types, inline, kernel
 from ensembles.randomness import Stream
 from ensembles.splitting.criteria import score_unsplit
 from ensembles.splitting.node import Examples, open_node
@@ -19,18 +20,28 @@ class TreeGrower:
     def __init__(self, searcher: Searcher, rules: Rules, n_rows: int) -> None:
         self._searcher, self._rules = searcher, rules
         self._stack = np.empty((min(n_rows, rules.max_depth) + 1, 4), np.int64)
-        self.sketch = allocate_sketch(n_rows, n_rows)
+        self.max_splits = n_rows
 
-    def grow(self, examples: Examples, bag: Indices, features: Indices, stream: Stream) -> tuple[int, int]:
-        """Fill the sketch, and give the numbers of splits and leaves."""
-        self.sketch.leaf_rows[: len(bag)] = bag
-        return _grow_tree(
-            self._searcher, self._rules, examples, len(bag), features, stream, self._stack, self.sketch
-        )
+    def grow(self, bags: Bags, features: Indices, sketches: Sketch) -> None:
+        """Fill each member's sketch."""
+        _grow_trees(self._searcher, self._rules, bags, features, self._stack, sketches)
 
 
 @fixed_types
 @kernel
+def _grow_trees(
+    searcher: Searcher, rules: Rules, bags: Bags, features: Indices, stack: Offsets, sketches: Sketch
+) -> None:
+    for member in range(len(bags.sizes)):
+        (examples, bag, stream), sketch = bag_of(bags, member), sketch_of(sketches, member)
+        for position, row in enumerate(bag):
+            sketch.leaf_rows[position] = row
+        sketch.size[0], sketch.size[1] = _grow_tree(
+            searcher, rules, examples, len(bag), features[member], stream, stack, sketch
+        )
+
+
+@inline
 def _grow_tree(
     searcher: Searcher,
     rules: Rules,
@@ -41,7 +52,7 @@ def _grow_tree(
     stack: Offsets,
     sketch: Sketch,
 ) -> tuple[int, int]:
-    """Split the first `n_rows` of `sketch.leaf_rows` until nothing can be.
+    """Split the first `n_rows` of `sketch.leaf_rows` until nothing can be, and count the splits and leaves.
 
     Left sides go first, so the node in hand always starts where the last leaf ended.
     """

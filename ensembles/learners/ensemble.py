@@ -1,4 +1,4 @@
-"""The one ensemble loop: for each member draw a bag, derive its features, grow it, and finish it."""
+"""The one ensemble loop: draw members' bags, derive their features, grow them, and finish them."""
 
 import math
 from collections.abc import Callable
@@ -8,28 +8,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats
-from ensembles.growing.bags import Bagging, fill_bag
+from ensembles.growing.bags import Bagging, Bags, allocate_bags, fill_bags
 from ensembles.growing.dag import DagGrower
 from ensembles.growing.features import FeatureMaker
-from ensembles.growing.sketch import Source, finish
+from ensembles.growing.finishing import Source, finish
+from ensembles.growing.sketch import allocate_sketches
 from ensembles.growing.tree import TreeGrower
 from ensembles.model.matrix import flatten
 from ensembles.model.member import Member
-from ensembles.model.projection import drop_unused_outputs
 from ensembles.parallel import batches, map_in_order
 from ensembles.progress import Progress
-from ensembles.randomness import Purpose, open_stream
 from ensembles.schema import TrainingData
-from ensembles.splitting.node import Examples
-from ensembles.splitting.ranks import RankTable, rank_matrix, with_spare_columns
+from ensembles.splitting.ranks import RankTable, rank_matrix
 from ensembles.splitting.search import Searcher, allocate_searcher
 
 Grower = TreeGrower | DagGrower
 
-# Threads take members in batches of about this many rows, so that handing them over costs little.
-_ROWS_A_BATCH = 8_000
-# A member with fewer cells to search than this is grown sooner than threads can pass the GIL between them.
-_CELLS_FOR_THREADS = 4_000
+# Each step takes a batch of members, since a small tree is grown sooner than Python can call a kernel.
+# A batch of several has at most this many rows and cells, so that progress and cancelling stay prompt,
+# and this many derived cells, which are written anew for each member.
+_MOST_ROWS, _MOST_CELLS, _MOST_DERIVED = 64_000, 16_000_000, 1_000_000
 
 
 class Recipe(NamedTuple):
@@ -42,69 +40,55 @@ class Recipe(NamedTuple):
 
 
 class _Workbench:
-    """One thread's arrays, which serve for member after member."""
+    """One thread's arrays and spare columns of the rank table, which serve for batch after batch."""
 
     def __init__(
         self,
         recipe: Recipe,
-        data: TrainingData,
         source: Source,
-        targets: Floats,
         table: RankTable,
+        first_spare: int,
         maker: FeatureMaker,
+        bags: Bags,
     ) -> None:
-        self._recipe, self._source, self._table, self._maker = recipe, source, table, maker
-        self._n_classes = data.target.n_classes
+        self._recipe, self._source, self._table = recipe, source, table
+        self._first_spare, self._maker, self._bags = first_spare, maker, bags
+        n_members, n_rows = bags.weights.shape
         self._grower = recipe.make_grower(
-            allocate_searcher(table, data.n_rows, self._n_classes), len(maker.features)
+            allocate_searcher(table, n_rows, source.n_classes), maker.n_features
         )
-        self._examples = Examples(targets, np.empty(data.n_rows))
-        self._bag = np.empty(data.n_rows + 1, np.uint32)
+        self._sketches = allocate_sketches(n_members, n_rows, self._grower.max_splits)
 
-    def grow(self, index: int, impurity: Floats) -> Member:
-        bagging, examples = self._recipe.bagging, self._examples
-        stream = open_stream(bagging.seed, index, Purpose.GROWTH)
-        n_rows = fill_bag(bagging.counts(index), self._recipe.row_weights, self._bag, examples.weights)
-        bag = self._bag[:n_rows]
-        projection = self._maker.derive(self._table, examples, bag, stream)
-        n_splits, n_leaves = self._grower.grow(examples, bag, self._maker.features.copy(), stream)
-        member = finish(
-            self._grower.sketch,
-            n_splits,
-            n_leaves,
-            self._source,
-            examples,
-            projection,
-            self._n_classes,
-            impurity,
-        )
-        return drop_unused_outputs(member, self._source.levels)
+    def grow(self, members: range, impurity: Floats) -> list[Member]:
+        bags = fill_bags(self._recipe.bagging, members, self._recipe.row_weights, self._bags)
+        features = self._maker.derive(self._table, self._first_spare, bags)
+        self._grower.grow(bags, features.columns, self._sketches)
+        return finish(self._sketches, bags, features, self._source, impurity)
 
 
 def grow_members(
     recipe: Recipe, data: TrainingData, members: range, threads: int, progress: Progress
 ) -> tuple[tuple[Member, ...], Floats]:
     """The members with these indices, and their decreases in impurity as (members, features)."""
-    work = batches(members, min(_ROWS_A_BATCH // data.n_rows, -(-len(members) // threads)))
-    cells = data.n_rows * math.isqrt(data.matrix.shape[1])
-    is_light = cells * (2 if data.target.n_classes > 2 else 1) < _CELLS_FOR_THREADS
-    makers = [recipe.make_features() for _ in range(1 if is_light else min(threads, len(work)))]
-    levels, n_derived = data.schema.feature_levels, makers[0].n_derived
-    table = rank_matrix(data.matrix, levels, spare_columns=n_derived * len(makers), threads=threads)
-    source = Source(flatten(data.matrix), levels, np.array(data.y))
+    makers = [recipe.make_features()]
+    work = batches(range(len(members)), _batch_size(len(members), data.n_rows, makers[0], threads))
+    makers += [recipe.make_features() for _ in range(min(threads, len(work)) - 1)]
+    levels, n_spare = data.schema.feature_levels, makers[0].n_derived * len(work[0])
+    table = rank_matrix(data.matrix, levels, spare_columns=n_spare * len(makers), threads=threads)
+    source = Source(flatten(data.matrix), levels, np.array(data.y), data.target.n_classes)
     # A power of two changes no digit, and keeps the squares of very large or small targets in range.
-    targets = source.y if data.target.n_classes else np.ldexp(source.y, -np.frexp(np.ptp(source.y))[1])
+    targets = source.y if source.n_classes else np.ldexp(source.y, -np.frexp(np.ptp(source.y))[1])
     idle: SimpleQueue[_Workbench] = SimpleQueue()
     for thread, maker in enumerate(makers):
-        own_table = with_spare_columns(table, len(levels), thread * n_derived, n_derived)
-        idle.put(_Workbench(recipe, data, source, targets, own_table, maker))
+        bags = allocate_bags(targets, len(work[0]))
+        idle.put(_Workbench(recipe, source, table, len(levels) + thread * n_spare, maker, bags))
 
     impurity = np.zeros((len(members), len(levels)))
 
-    def grow_batch(indices: range) -> list[Member]:
-        workbench = idle.get()
+    def grow_batch(places: range) -> list[Member]:
+        workbench, own = idle.get(), slice(places.start, places.stop)
         try:
-            return [workbench.grow(index, impurity[members.index(index)]) for index in indices]
+            return workbench.grow(members[own], impurity[own])
         finally:
             idle.put(workbench)
 
@@ -113,3 +97,12 @@ def grow_members(
         grown += batch
         progress(len(grown) / len(members))
     return tuple(grown), impurity
+
+
+def _batch_size(n_members: int, n_rows: int, maker: FeatureMaker, threads: int) -> int:
+    """As large as the limits allow, while every thread gets the same number of batches."""
+    most = (
+        min(_MOST_ROWS, _MOST_CELLS // maker.n_features, _MOST_DERIVED // max(maker.n_derived, 1)) // n_rows
+    )
+    n_rounds = math.ceil(n_members / (threads * max(most, 1)))
+    return math.ceil(n_members / (threads * n_rounds))

@@ -18,9 +18,11 @@ from ensembles.growing.tree import TreeGrower
 from ensembles.learners import parameters
 from ensembles.learners.ensemble import Grower, Recipe, grow_members
 from ensembles.model import Model
+from ensembles.model.member import NO_INTS
 from ensembles.model.validation import LARGEST_VALUE
 from ensembles.parallel import thread_count
 from ensembles.progress import Progress, portion
+from ensembles.randomness import seed_bits
 from ensembles.schema import Task, TrainingData
 from ensembles.splitting.criteria import ENTROPY, GINI, LIGHTEST_WEIGHT, SQUARED_ERROR
 from ensembles.splitting.search import Rules, Searcher
@@ -179,7 +181,8 @@ class Learner(BaseModel):
         replace, amount = self._sampling()
         n_units = count_units(data)
         n_draws = n_units if amount is None else min(parameters.count_of(amount, n_units), n_units)
-        return Bagging(seed, n_units, n_draws, replace, data.groups)
+        groups = NO_INTS if data.groups is None else np.array(data.groups, np.int32)
+        return Bagging(seed_bits(seed), n_units, n_draws, replace, groups)
 
     def _class_weights(self, data: TrainingData) -> Floats:
         """By row."""

@@ -30,6 +30,11 @@ def flatten(matrix: Floats) -> FlatMatrix:
 
 
 @inline
+def place_of(matrix: FlatMatrix, row: int, feature: int) -> np.uint64:
+    return np.uint64(row * matrix.row_step + feature * matrix.feature_step)
+
+
+@inline
 def cell(matrix: FlatMatrix, row: int, feature: int) -> float:
-    value: float = matrix.values[np.uint64(row * matrix.row_step + feature * matrix.feature_step)]
+    value: float = matrix.values[place_of(matrix, row, feature)]
     return value

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ensembles.arrays import Floats, Ints
-from ensembles.jit import inline, kernel
-from ensembles.model.member import NUMERIC, Member, Projection
+from ensembles.jit import anywhere, inline, kernel
+from ensembles.model.member import NUMERIC, Projection
+
+_UNUSED = -1
 
 
 @inline
@@ -61,33 +63,54 @@ def join_projections(projections: Sequence[Projection]) -> Projection:
     return Projection(_starts(sizes[sizes > 0]), feature, centre, weight, table, level_values)
 
 
-def drop_unused_outputs(member: Member, levels: Ints) -> Member:
-    """The member without the outputs that no split tests, which on a wide table are nearly all."""
-    projection, tested = member.projection, member.splits.feature
-    if not projection.n_outputs:
-        return member
-    is_kept = np.bincount(tested, minlength=len(levels) + projection.n_outputs) > 0
-    is_kept[: len(levels)] = True
-    if is_kept.all():
-        return member
-    sizes, outputs = np.diff(projection.start), is_kept[len(levels) :]
-    terms = np.repeat(outputs, sizes)
-    feature, table = projection.feature[terms], projection.table[terms]
-    is_level = table != NUMERIC
-    bounds = len(projection.level_values) + 1
-    opened = np.bincount(table[is_level], minlength=bounds)
-    closed = np.bincount(table[is_level] + levels[feature[is_level]] + 1, minlength=bounds)
-    is_read = np.cumsum(opened - closed)[:-1] > 0
-    table[is_level] = _starts(is_read)[table[is_level]]
-    projection = Projection(
-        _starts(sizes[outputs]),
-        feature,
-        projection.centre[terms],
-        projection.weight[terms],
-        table,
-        projection.level_values[is_read],
+@anywhere
+def projection_of(batch: Projection, member: int) -> Projection:
+    """From arrays that have a row for each member."""
+    start, feature, centre, weight, table, level_values = batch
+    return Projection(
+        start[member], feature[member], centre[member], weight[member], table[member], level_values[member]
     )
-    return Member(member.splits._replace(feature=_starts(is_kept)[tested]), member.leaves, projection)
+
+
+@inline
+def keep_tested_outputs(
+    whole: Projection, levels: Ints, tested: Ints, places: Ints, kept: Projection
+) -> tuple[int, int, int]:
+    """Copy only the outputs that splits test, which on a wide table are few, and renumber those in `tested`.
+
+    Gives the numbers of outputs, terms and level values kept. `places` has room for all outputs and values.
+    """
+    for at in range(len(places)):
+        places[at] = _UNUSED
+    output_place, value_place = places[: len(whole.start) - 1], places[len(whole.start) :]
+    for feature in tested:
+        if feature >= len(levels):
+            output_place[feature - len(levels)] = 0
+    n_outputs = n_terms = n_values = kept.start[0] = 0
+    for output in range(len(output_place)):
+        if output_place[output] == _UNUSED:
+            continue
+        for term in range(whole.start[output], whole.start[output + 1]):
+            feature, table = whole.feature[term], whole.table[term]
+            kept.feature[n_terms], kept.table[n_terms] = feature, table
+            kept.centre[n_terms], kept.weight[n_terms] = whole.centre[term], whole.weight[term]
+            n_terms += 1
+            if table != NUMERIC:
+                for at in range(table, table + levels[feature] + 1):
+                    value_place[at] = 0
+        output_place[output], kept.start[n_outputs + 1] = n_outputs, n_terms
+        n_outputs += 1
+    for at in range(len(value_place)):
+        if value_place[at] != _UNUSED:
+            value_place[at], kept.level_values[n_values] = n_values, whole.level_values[at]
+            n_values += 1
+    for term in range(n_terms):
+        if kept.table[term] != NUMERIC:
+            kept.table[term] = value_place[kept.table[term]]
+    for split, feature in enumerate(tested):
+        if feature >= len(levels):
+            tested[split] = len(levels) + output_place[feature - len(levels)]
+    return n_outputs, n_terms, n_values
 
 
 def _starts(sizes: ArrayLike) -> Ints:

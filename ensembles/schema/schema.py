@@ -112,8 +112,8 @@ class Schema:
         """The schema that a training table describes, and the table's matrix under it."""
         if not source.n_columns:
             raise InputError("X has no columns to learn from.", field="X")
-        names = source.names or list(map(str, range(source.n_columns)))
-        check_distinct(names)
+        check_distinct(source.names or ())
+        names = source.names or [f"{at}" for at in range(source.n_columns)]
         detailed = {}
 
         def learn(at: int, cells: Cells) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Bytes, Floats, Indices, Ints, Offsets
+from ensembles.arrays import Bytes, Floats, Indices, Ints, Offsets, signed
 from ensembles.jit import inline, kernel
 from ensembles.lanes import load_word, store
 from ensembles.model.matrix import FlatMatrix, cell, flatten
@@ -13,7 +13,10 @@ from ensembles.parallel import batches, map_in_order
 BLANK = 0  # the rank of a blank; values count from 1
 
 _CELLS_A_BATCH = 1 << 18
+_SHORT = 1000  # rows; with fewer, a sort costs less than the search for a column's decimals
+_TALL = 1 << 20  # rows; with more, copies of eight features take too much memory
 _WIDE = 64  # features; with fewer, a copy by row measured no faster
+_LARGEST_WHOLE = 2.0**31 - 1
 _CACHE_BYTES = 1 << 19  # about what one core keeps close
 
 
@@ -88,13 +91,13 @@ def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: in
         values = np.empty((len(features), n_rows))
         ranks = np.empty(n_rows, np.uint32)
         unranked = np.empty(len(features), np.int64)
-        count = _rank_whole_numbers(
+        count = _rank_without_sorting(
             flat, levels, features.start, values, table, unranked, np.empty(1 << 16, np.uint32)
         )
         _rank_sorted(values[:count], np.argsort(values[:count]), unranked, table, ranks)
 
     # Eight features share a cache line of a row-major matrix.
-    size = max(_CELLS_A_BATCH // n_rows, 8 if flat.feature_step == 1 and n_rows < _CELLS_A_BATCH else 1)
+    size = max(_CELLS_A_BATCH // n_rows, 8 if flat.feature_step == 1 and n_rows < _TALL else 1)
     work = batches(range(n_features), size)
     list(map_in_order(rank_batch, work, min(threads, len(work))))
     return _with_copy_by_row(table, n_rows, n_features, threads)
@@ -126,7 +129,7 @@ def _copy_by_row(table: RankTable, first_row: int, end_row: int) -> None:
 
 
 @kernel
-def _rank_whole_numbers(
+def _rank_without_sorting(
     matrix: FlatMatrix,
     levels: Ints,
     first: int,
@@ -161,29 +164,43 @@ def _rank_whole_numbers(
 
 @inline
 def _rank_by_counting(values: Floats, table: RankTable, feature: int, rank_of: Indices) -> bool:
-    """Rank a column of whole numbers that span less than `rank_of`, or say that it is no such column."""
-    lowest, highest = 2**31, -(2**31)
-    for value in values:
-        if value != -np.inf:
-            if not abs(value) < 2**31 or int(value) != value:
-                return False
-            lowest, highest = min(lowest, int(value)), max(highest, int(value))
-    span = highest - lowest + 1
-    if span > len(rank_of):
+    """Rank a column of few decimals and fewer steps than `rank_of` has, or say that it is no such column."""
+    for scale in (1.0, 10.0, 100.0, 1000.0):
+        is_whole, lowest, highest = _whole_range(values, scale)
+        if is_whole or len(values) < _SHORT:
+            break
+    # A place for blanks, and then one for each step.
+    n_places, offset = max(highest - lowest + 2, 1), 1.5 - lowest
+    if not is_whole or n_places > len(rank_of):
         return False
-    for offset in range(span):
-        rank_of[offset] = 0
+    for place in range(n_places):
+        rank_of[place] = 0
     for value in values:
-        if value != -np.inf:
-            rank_of[np.uint64(int(value) - lowest)] = 1
-    rank = 0
-    for offset in range(span):
-        rank += rank_of[offset]
-        rank_of[offset] = rank
+        rank_of[np.uint32(max(value * scale + offset, 0.0))] = 1
+    rank = rank_of[0] = BLANK
+    for place in range(1, n_places):
+        rank += rank_of[place]
+        rank_of[place] = rank
     column = start_column(table, feature, rank)
     for row, value in enumerate(values):
-        write_rank(column, row, BLANK if value == -np.inf else rank_of[np.uint64(int(value) - lowest)])
+        write_rank(column, row, rank_of[np.uint32(max(value * scale + offset, 0.0))])
     return True
+
+
+@inline
+def _whole_range(values: Floats, scale: float) -> tuple[bool, int, int]:
+    """Whether every value is exactly a whole number over `scale`, and the range of those numbers."""
+    lowest, highest, is_whole = np.int32(_LARGEST_WHOLE), np.int32(-_LARGEST_WHOLE), True
+    for block in range(0, len(values), 64):
+        for row in range(block, min(block + 64, len(values))):
+            value = values[np.uint64(row)]
+            whole = np.int32(np.rint(min(max(value * scale, -_LARGEST_WHOLE), _LARGEST_WHOLE)))
+            is_whole &= (whole / scale == value) | (value == -np.inf)
+            lowest = min(lowest, np.int32(_LARGEST_WHOLE) if value == -np.inf else whole)
+            highest = max(highest, whole)
+        if not is_whole:
+            break
+    return is_whole, signed(lowest), signed(highest)
 
 
 @kernel
@@ -197,9 +214,3 @@ def _rank_sorted(values: Floats, order: Offsets, features: Offsets, table: RankT
         column = start_column(table, features[offset], rank)
         for row in range(len(ranks)):
             write_rank(column, row, ranks[row])
-
-
-def with_spare_columns(table: RankTable, n_features: int, first: int, count: int) -> RankTable:
-    """One thread's view of the table: the shared features, then `count` of the spare columns."""
-    columns = np.r_[:n_features, n_features + first : n_features + first + count]
-    return table._replace(start=table.start[columns], log_width=table.log_width[columns])

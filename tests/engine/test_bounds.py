@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ensembles.growing.bags import fill_bag
+from ensembles.growing.bags import Bagging, allocate_bags, fill_bags
 
 HERE = Path(__file__).parent
 
@@ -16,8 +16,9 @@ HERE = Path(__file__).parent
 def test_kernels_stay_in_bounds():
     if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
         # This is the checked run: show that the checks are really on.
+        bagging = Bagging(np.uint64(0), 4, 4, True, np.empty(0, np.int32))
         with pytest.raises(IndexError):
-            fill_bag(np.ones(4, np.uint32), np.ones(4), np.empty(5, np.uint32), np.empty(9)[:2])
+            fill_bags(bagging, range(1), np.ones(9)[:2], allocate_bags(np.zeros(4), 1))
         return
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", str(HERE)],

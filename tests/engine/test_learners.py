@@ -141,3 +141,12 @@ def test_a_parameter_that_does_not_suit_the_table_is_named(params, n_classes):
     with pytest.raises(ensembles.InputError) as raised:
         ensembles.RandomForest(**params).grow(naive.messy_table(0, 30, n_classes)[0])
     assert raised.value.field == next(iter(params))
+
+
+@every_learner
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_members_grown_in_a_batch_are_those_grown_alone(learner, n_classes, monkeypatch):
+    data, _ = naive.messy_table(2, 150, n_classes)
+    together = learner.grow(data, seed=1, threads=1).to_bytes()
+    monkeypatch.setattr("ensembles.learners.ensemble._MOST_ROWS", 1)
+    assert learner.grow(data, seed=1, threads=1).to_bytes() == together

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
+from ensembles.growing.bags import Bags, bag_of
 from ensembles.jit import fixed_types, inline, kernel
 from ensembles.lanes import four, lane, load4, store
 from ensembles.model.member import Projection
+from ensembles.model.projection import projection_of
 from ensembles.randomness import Stream, normal
 from ensembles.splitting.node import Examples
 from ensembles.splitting.ranks import BLANK, RankTable, column_of, rank_at, start_column, write_rank
@@ -35,16 +37,20 @@ class _Scratch(NamedTuple):
 
 
 class LevelOrderer:
-    """Draws one member's orders as a projection, and writes the ordered columns after the table's own."""
+    """Draws members' orders as projections, and writes the ordered columns into the rank table."""
 
     def __init__(self, levels: Ints, categories: Offsets, n_classes: int, *, jitter: bool) -> None:
         self._levels, self._jitter = levels, jitter
         features = categories.astype(np.int32)
         tables = np.concatenate([[0], np.cumsum(levels[features] + 1)]).astype(np.int32)
-        self._n_values = int(tables[-1])
         start = np.arange(len(features) + 1, dtype=np.int32)
         self._template = Projection(
-            start, features, np.zeros(len(features)), np.ones(len(features)), tables[:-1], start[:0]
+            start,
+            features,
+            np.zeros(len(features)),
+            np.ones(len(features)),
+            tables[:-1],
+            np.zeros(tables[-1], np.int32),
         )
         size = int(levels.max()) + 1
         self._scratch = _Scratch(
@@ -58,18 +64,35 @@ class LevelOrderer:
             np.empty(size + DIGITS, np.int64),
         )
 
-    def draw(self, table: RankTable, examples: Examples, rows: Indices, stream: Stream) -> Projection:
-        if not self._n_values:
-            return self._template
-        orders = self._template._replace(level_values=np.empty(self._n_values, np.int32))
-        _order_levels(table, examples, rows, self._levels, self._jitter, stream, self._scratch, orders)
+    def draw(self, table: RankTable, first_columns: Offsets, bags: Bags) -> Projection:
+        """With a row for each member."""
+        orders = Projection._make(array[None].repeat(len(first_columns), 0) for array in self._template)
+        if orders.feature.size:
+            _order_batch(table, first_columns, bags, self._levels, self._jitter, self._scratch, orders)
         return orders
 
 
 @fixed_types
 @kernel
+def _order_batch(
+    table: RankTable,
+    first_columns: Offsets,
+    bags: Bags,
+    levels: Ints,
+    jitter: bool,
+    scratch: _Scratch,
+    orders: Projection,
+) -> None:
+    for member, first_column in enumerate(first_columns):
+        examples, rows, stream = bag_of(bags, member)
+        own = projection_of(orders, member)
+        _order_levels(table, first_column, examples, rows, levels, jitter, stream, scratch, own)
+
+
+@inline
 def _order_levels(
     table: RankTable,
+    first_column: int,
     examples: Examples,
     rows: Indices,
     levels: Ints,
@@ -94,7 +117,7 @@ def _order_levels(
             _draw_from_posterior(scratch, n_ranks, variance, stream)
         places = orders.level_values[orders.table[output] :]
         _place_levels(scratch, n_ranks, places)
-        source, ordered = column_of(table, feature), start_column(table, len(levels) + output, n_ranks)
+        source, ordered = column_of(table, feature), start_column(table, first_column + output, n_ranks)
         for position in range(len(rows)):
             write_rank(ordered, rows[position], scratch.new_rank[rank_at(source, rows[position])])
 
