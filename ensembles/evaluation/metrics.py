@@ -18,7 +18,8 @@ MAX_SCATTER_POINTS = 300
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-def measure(estimate: Estimate, data: TrainingData) -> Metrics:
+def measure(estimate: Estimate, data: TrainingData, *, ranking: bool = True) -> Metrics:
+    """Without `ranking`, the metrics that must sort the rows are left out."""
     answers, n_classes = estimate.answers, data.target.n_classes
     y, weights = data.y[answers.rows], row_weights(data)[answers.rows]
     error = float(np.average(losses(answers.predicted, y, n_classes), weights=weights))
@@ -35,8 +36,10 @@ def measure(estimate: Estimate, data: TrainingData) -> Metrics:
             "brier_score": np.average(answers.squared_error, weights=weights),
             "n_classes": n_classes,
             **_class_details(answers, y, weights, labels),
-            **_ranking_details(answers, y, weights, labels, tracked_classes(data.y, n_classes).tolist()),
         }
+        if ranking:
+            tracked = tracked_classes(data.y, n_classes).tolist()
+            details |= _ranking_details(answers, y, weights, labels, tracked)
     return Metrics(
         method=estimate.method,
         description=estimate.description,

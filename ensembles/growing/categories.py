@@ -26,6 +26,7 @@ _POWER_ITERATIONS = 8
 class _Scratch(NamedTuple):
     """By rank, which for a category is its level plus one; `class_scores` is by class."""
 
+    row_moments: Floats  # four lanes for each row of the bag
     moments: Floats  # four lanes, in copies as buckets are; zero between uses
     weight: Floats
     squared_weight: Floats
@@ -39,7 +40,9 @@ class _Scratch(NamedTuple):
 class LevelOrderer:
     """Draws members' orders as projections, and writes the ordered columns into the rank table."""
 
-    def __init__(self, levels: Ints, categories: Offsets, n_classes: int, *, jitter: bool) -> None:
+    def __init__(
+        self, levels: Ints, categories: Offsets, n_rows: int, n_classes: int, *, jitter: bool
+    ) -> None:
         self._levels, self._jitter = levels, jitter
         features = categories.astype(np.int32)
         tables = np.concatenate([[0], np.cumsum(levels[features] + 1)]).astype(np.int32)
@@ -54,6 +57,7 @@ class LevelOrderer:
         )
         size = int(levels.max()) + 1
         self._scratch = _Scratch(
+            aligned_zeros(4 * n_rows if len(features) else 0),
             aligned_zeros(4 * N_COPIES * size),
             np.empty(size),
             np.empty(size),
@@ -112,7 +116,12 @@ def _order_levels(
         for round_ in range(n_rounds):
             if round_:
                 _rescore_classes(table, feature, examples, rows, scratch)
-            variance = _average_levels(table, feature, n_ranks, examples, rows, scratch)
+            # Two calls, so that each compiles to a loop with no test in it.
+            if output == 0 or len(scratch.class_scores):
+                _sum_levels(table, feature, examples, rows, True, scratch)
+            else:
+                _sum_levels(table, feature, examples, rows, False, scratch)
+            variance = _average_levels(n_ranks, scratch)
         if jitter:
             _draw_from_posterior(scratch, n_ranks, variance, stream)
         places = orders.level_values[orders.table[output] :]
@@ -123,18 +132,30 @@ def _order_levels(
 
 
 @inline
-def _average_levels(
-    table: RankTable, feature: int, n_ranks: int, examples: Examples, rows: Indices, scratch: _Scratch
-) -> float:
-    """Each level's weight and mean, less the mean of all rows. Gives the variance of all rows."""
-    column, moments, zeros = column_of(table, feature), scratch.moments, four(0.0, 0.0, 0.0, 0.0)
+def _sum_levels(
+    table: RankTable,
+    feature: int,
+    examples: Examples,
+    rows: Indices,
+    has_new_targets: bool,
+    scratch: _Scratch,
+) -> None:
+    column, moments = column_of(table, feature), scratch.moments
     first = examples.targets[rows[0]]  # targets are measured from it, so that squares keep their precision
     for position in range(len(rows)):
         row = rows[position]
-        weight, target = examples.weights[row], examples.targets[row]
-        target = scratch.class_scores[np.uint32(target)] if len(scratch.class_scores) else target - first
+        if has_new_targets:
+            weight, target = examples.weights[row], examples.targets[row]
+            target = scratch.class_scores[np.uint32(target)] if len(scratch.class_scores) else target - first
+            store(scratch.row_moments, 4 * position, four(1.0, weight, target, target * target) * weight)
         at = 4 * (N_COPIES * rank_at(column, row) + (position & (N_COPIES - 1)))
-        store(moments, at, load4(moments, at) + four(1.0, weight, target, target * target) * weight)
+        store(moments, at, load4(moments, at) + load4(scratch.row_moments, 4 * position))
+
+
+@inline
+def _average_levels(n_ranks: int, scratch: _Scratch) -> float:
+    """Each level's weight and mean, less the mean of all rows. Gives the variance of all rows."""
+    moments, zeros = scratch.moments, four(0.0, 0.0, 0.0, 0.0)
     whole = zeros
     for rank in range(n_ranks):
         level = zeros

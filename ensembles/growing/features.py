@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Indices, Ints, Offsets
+from ensembles.arrays import Flags, Indices, Offsets
 from ensembles.growing.bags import Bags, bag_of
 from ensembles.growing.categories import LevelOrderer
 from ensembles.growing.rotation import Rotator
 from ensembles.model.member import Projection
 from ensembles.model.projection import join_projections, projection_of
+from ensembles.schema import TrainingData
 from ensembles.splitting.ranks import RankTable
 
 
@@ -25,10 +26,12 @@ class FeatureMaker:
     """Gives each member the plain numbers, its own order of each plain category, and any rotation."""
 
     def __init__(
-        self, levels: Ints, is_plain: Flags, n_classes: int, *, jitter: bool, rotator: Rotator | None = None
+        self, data: TrainingData, is_plain: Flags, *, jitter: bool, rotator: Rotator | None = None
     ) -> None:
+        levels = data.schema.feature_levels
         categories = np.flatnonzero(is_plain & (levels > 0))
-        self._orderer, self._rotator = LevelOrderer(levels, categories, n_classes, jitter=jitter), rotator
+        self._orderer = LevelOrderer(levels, categories, data.n_rows, data.target.n_classes, jitter=jitter)
+        self._rotator = rotator
         self._numbers, self._n_ordered = np.flatnonzero(is_plain & (levels == 0)), len(categories)
         self.n_derived = len(categories) + (rotator.n_outputs if rotator else 0)
         self.n_features = len(self._numbers) + self.n_derived

@@ -127,9 +127,11 @@ def _value(source: Source, projection: Projection, feature: int, row: int) -> fl
 
 @inline
 def _prefetch_neighbours(sketch: Sketch, source: Source, projection: Projection, split: int) -> None:
+    # Of a derived feature, its first term. Which kind comes next cannot be foreseen, so this has no branch.
     feature = sketch.feature[split]
-    if feature >= source.matrix.n_features:
-        feature = projection.feature[projection.start[feature - source.matrix.n_features]]
+    if len(projection.feature):
+        output = feature - source.matrix.n_features
+        feature += (projection.feature[np.uint64(projection.start[max(output, 0)])] - feature) * (output >= 0)
     for side in range(2):
         prefetch(source.matrix.values, place_of(source.matrix, sketch.neighbours[split, side], feature))
 

@@ -157,9 +157,8 @@ class Learner(BaseModel):
         return self._named_criterion() or "gini"
 
     def _features(self, data: TrainingData) -> Callable[[], FeatureMaker]:
-        levels = data.schema.feature_levels
-        is_plain = np.ones(len(levels), np.bool_)
-        return lambda: FeatureMaker(levels, is_plain, data.target.n_classes, jitter=self.n_members > 1)
+        is_plain = np.ones(data.matrix.shape[1], np.bool_)
+        return lambda: FeatureMaker(data, is_plain, jitter=self.n_members > 1)
 
     def _grower(self, data: TrainingData, searcher: Searcher, rules: Rules) -> Grower:
         return TreeGrower(searcher, rules, data.n_rows)

@@ -65,6 +65,6 @@ class RotationForest(RandomForest):
 
         def make() -> FeatureMaker:
             rotator = Rotator(inputs, n_groups, n_classes if self.class_subsets else 0, self.pca_sample_share)
-            return FeatureMaker(levels, is_plain, n_classes, jitter=True, rotator=rotator)
+            return FeatureMaker(data, is_plain, jitter=True, rotator=rotator)
 
         return make

@@ -154,7 +154,8 @@ def _cross_validate(
             model.outputs(held.matrix[:1])  # lays out its routes, which is no part of predicting
             started = clock()
             estimate = score_rows(model, held, threads=own_threads, curve=False)
-            seconds, score = clock() - started, getattr(measure(estimate, held), plan.metric)
+            seconds = clock() - started
+            score = getattr(measure(estimate, held, ranking=plan.metric == "auc"), plan.metric)
             size = 0 if fold else len(model.to_bytes())
             results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
         return results

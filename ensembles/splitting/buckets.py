@@ -12,13 +12,14 @@ from ensembles.arrays import Indices, signed
 from ensembles.jit import inline
 from ensembles.lanes import bit_length, count_below, eight_zeros, four, lowest_bit, store
 from ensembles.splitting.node import Gathered, Node, add_row
-from ensembles.splitting.ranks import BLANK, RankTable, column_for_node, rank_at
+from ensembles.splitting.ranks import BLANK, RankTable, column_for_node, rank_at, word_at
 from ensembles.splitting.sums import N_BUCKETS, N_COPIES, Sums, combine
 
 PADDING = 16  # `count_below` reads this far past a node's ranks
 
 _NO_RANK = 0xFFFFFFFF
 _BY_COUNTING = -1
+_ROWS_FOR_VECTORS = 32
 
 
 class Buckets(NamedTuple):
@@ -48,11 +49,17 @@ def allocate_bucketing(n_rows: int) -> Bucketing:
 def gather_ranks(table: RankTable, feature: int, rows: Indices, ranks: Indices) -> int:
     """Copy the rows' ranks, and give the bits in which they differ: none, if the feature is constant."""
     column = column_for_node(table, feature, len(rows))
-    first, differing = rank_at(column, rows[0]), 0
+    first, mask, differing = np.uint32(rank_at(column, rows[0])), np.uint32(column[2]), np.uint32(0)
+    # Only the copy must go row by row. On its own the rest is vectorised, which pays in all but small nodes.
+    is_copied = len(rows) >= _ROWS_FOR_VECTORS
+    for position in range(len(rows) if is_copied else 0):
+        ranks[position] = word_at(column, rows[position])
     for position in range(len(rows)):
-        ranks[position] = rank = rank_at(column, rows[position])
-        differing |= rank ^ first
-    return differing
+        ranks[position] = rank = np.uint32(
+            (ranks[position] if is_copied else word_at(column, rows[position])) & mask
+        )
+        differing = np.uint32(differing | (rank ^ first))
+    return signed(differing)
 
 
 @inline
@@ -69,7 +76,7 @@ def fill_buckets(
         start, shift, has_blanks = _bucket_by_range(ranks, n_rows, scratch.of_row)
         bucket_of = scratch.of_row
     # Adding to the last row's bucket waits for that sum, so a crowded node fills copies in turn.
-    in_turn = n_rows >= 32 + 4 * min(differing, N_BUCKETS)
+    in_turn = n_rows >= 16 + 2 * min(differing, N_BUCKETS)
     # Two calls, so that each compiles to a loop with no test in it.
     if node.n_blocks:
         occupied = _add_rows(sums, gathered, True, n_rows, bucket_of, in_turn)

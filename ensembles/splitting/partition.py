@@ -27,13 +27,13 @@ def partition(searcher: Searcher, rows: Indices, cut: Cut) -> Parting:
         key = np.uint64((ranks[position] - cut.rank - 1) << 32 | rows[position])
         nearest_above, nearest_below = min(nearest_above, key), max(nearest_below, key)
     # Likewise, less one, a blank's rank is the highest of all.
-    highest_left, n_right = np.uint32(cut.rank - cut.blank_right), 0
+    highest_left, n_left = np.uint32(cut.rank - cut.blank_right), np.uint64(0)
     for position in range(len(rows)):
-        rows[np.uint64(position - n_right)] = spare[np.uint64(n_right)] = rows[position]
-        n_right += signed(np.uint32(ranks[position] - cut.blank_right) > highest_left)
-    n_left = len(rows) - n_right
-    for position in range(n_right):
-        rows[np.uint64(n_left + position)] = spare[position]
+        rows[n_left] = spare[np.uint64(position) - n_left] = rows[position]
+        n_left += np.uint64(np.uint32(ranks[position] - cut.blank_right) <= highest_left)
+    right = rows[n_left:]
+    for position in range(len(right)):
+        right[position] = spare[position]
     return Parting(
-        n_left, cut.blank_right, signed(np.uint32(nearest_below)), signed(np.uint32(nearest_above))
+        signed(n_left), cut.blank_right, signed(np.uint32(nearest_below)), signed(np.uint32(nearest_above))
     )

@@ -55,9 +55,15 @@ def column_for_node(table: RankTable, column: int, n_rows: int) -> Column:
 
 
 @inline
+def word_at(column: Column, row: int) -> int:
+    """The row's rank, and above it whatever bytes follow."""
+    codes, step, _ = column
+    return load_word(codes, row * step)  # type: ignore[no-any-return]
+
+
+@inline
 def rank_at(column: Column, row: int) -> int:
-    codes, step, mask = column
-    return load_word(codes, row * step) & mask  # type: ignore[no-any-return]
+    return word_at(column, row) & column[2]
 
 
 @inline
