@@ -86,7 +86,7 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     _complete_openapi(api)
 
     state = api.state
-    state.storage = storage
+    state.storage, state.workers = storage, workers
     state.models = ModelCache(storage)
     state.queue = JobQueue(storage, wake_workers=workers.wake)
     state.keyring = Keyring(storage.database, storage.settings)

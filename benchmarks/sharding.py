@@ -1,5 +1,6 @@
 """A job on flights, with one worker and with two, each with one thread."""
 
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -9,12 +10,15 @@ import pandas as pd
 from benchmarks.harness import Figure, load_table
 from tests.servers import Server, train, upload
 
+REPEATS = 5
+
 
 def run() -> Iterator[Figure]:
-    """The merge is serial, so a job that grows for longer gains more."""
     for name, params in (("Default job", {}), ("Job with every feature a split", {"max_features": "all"})):
-        (alone, whole), (shared, merged) = (timed_job(workers, params) for workers in (1, 2))
-        assert whole == merged, "the sharded job gave another model"
+        runs = [timed_job(workers, params) for _ in range(REPEATS) for workers in (1, 2)]
+        seconds, files = zip(*runs, strict=True)
+        assert len(set(files)) == 1, "the sharded job gave another model"
+        alone, shared = statistics.median(seconds[::2]), statistics.median(seconds[1::2])
         yield Figure(
             f"{name} on flights, sharded over two workers",
             f"{shared:.1f} s ({shared / alone:.2f} of the time)",

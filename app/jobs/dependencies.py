@@ -5,6 +5,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request, Response
@@ -23,20 +24,28 @@ async def wait_for(request: Request, job: Job, seconds: float) -> Job:
     """The job once it has ended, or as it stands after `seconds` or when the server begins to stop."""
     state = request.app.state
     if seconds and job.status in ACTIVE:
-        started = time.monotonic()
         # Without its database the server still knows that the job was accepted.
         with suppress(OperationalError):
-            while (waited := time.monotonic() - started) < seconds and not state.stopping:
-                # Looking less often as time passes adds at most 2% to any wait.
-                await asyncio.sleep(min(max(waited / 50, 0.01), 0.5))
-                if not await run_in_threadpool(service.is_active, state.storage, job.id):
-                    break
-                if await request.is_disconnected():
-                    break
+            await _until_ended(request, job.id, seconds)
             job = await run_in_threadpool(service.get_job, state.storage, job.id)
     if job.model:
         await state.models.follow(job.model)
     return job
+
+
+async def _until_ended(request: Request, job_id: str, seconds: float) -> None:
+    state, started = request.app.state, time.monotonic()
+    # This server's own workers send word. For any other's, the pauses add at most this share to the wait.
+    share = 0.1 if state.storage.settings.workers else 0.02
+    news = asyncio.Event()
+    with state.workers.watching(job_id, partial(asyncio.get_running_loop().call_soon_threadsafe, news.set)):
+        while (waited := time.monotonic() - started) < seconds and not state.stopping:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), min(max(waited * share, 0.01), 0.5, seconds - waited))
+            news.clear()
+            is_active = await run_in_threadpool(service.is_active, state.storage, job_id)
+            if not is_active or await request.is_disconnected():
+                return
 
 
 class Submit:

@@ -1,6 +1,6 @@
 """Reading, ending and deleting jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -50,8 +50,13 @@ def lock_active(session: Session, job_id: str) -> JobRow:
 
 
 @contextmanager
-def ending(storage: Storage, job_id: str, status: str) -> Iterator[tuple[Session, JobRow]]:
-    """The one transaction in which a job ends; whoever comes second gets `JobEnded`."""
+def ending(
+    storage: Storage, job_id: str, status: str, discard: Callable[[str], None] | None = None
+) -> Iterator[tuple[Session, JobRow]]:
+    """The one transaction in which a job ends; whoever comes second gets `JobEnded`.
+
+    The blobs of its tasks are then deleted, or else given to `discard`.
+    """
     with storage.database.write() as session:
         job = lock_active(session, job_id)
         yield session, job
@@ -60,7 +65,7 @@ def ending(storage: Storage, job_id: str, status: str) -> Iterator[tuple[Session
             sa.delete(TaskRow).filter_by(job_id=job_id).returning(TaskRow.blob_id)
         ).all()
     for blob_id in filter(None, blob_ids):
-        storage.blobs.delete(blob_id)
+        (discard or storage.blobs.delete)(blob_id)
 
 
 def fail(storage: Storage, job_id: str, reason: str) -> None:

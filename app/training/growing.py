@@ -7,7 +7,7 @@ from typing import Any
 import ensembles
 from app.datasets.loading import load_training_data
 from app.datasets.plan import ColumnPlan
-from app.jobs.context import JobContext, TaskResult
+from app.jobs.context import JobContext, Outcome, TaskResult
 
 # Rough shares of the time, for the progress bar.
 GROWING_WITH_OUT_OF_BAG, GROWING_WITH_FOLDS, SHARDS = 0.8, 0.2, 0.9
@@ -21,7 +21,7 @@ def training_data(job: JobContext) -> ensembles.TrainingData:
     return data
 
 
-def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.Model:
+def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> Outcome:
     plan = ColumnPlan(**job.spec["plan"])
     folds = job.spec["folds"]
     out_of_bag = folds is None and learner.out_of_bag(plan.n_rows)
@@ -30,6 +30,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells
     )
     grown = GROWING_WITH_OUT_OF_BAG if out_of_bag else GROWING_WITH_FOLDS
+    files: list[bytes] = []
     measured = None
     if n_shards > 1:
         grown = SHARDS if out_of_bag else grown
@@ -41,7 +42,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         }
         shards = [shared | {"members": members} for members in pairwise(edges)]
         results = job.map(grow_shard, shards, span=(0, grown))
-        model, measured = _merge(job, results)
+        model, files, measured = _merge(job, results)
     else:
         model = learner.grow(
             training_data(job),
@@ -49,7 +50,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
             threads=job.threads,
             progress=job.stage(0, grown),
         )
-    return ensembles.evaluate(
+    model = ensembles.evaluate(
         learner,
         model,
         training_data(job),
@@ -58,6 +59,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         threads=job.threads,
         progress=job.stage(grown, 1),
     )
+    return Outcome(model=model, shards=files)
 
 
 def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
@@ -67,7 +69,7 @@ def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
     growing = job.stage(0, GROWING_WITH_OUT_OF_BAG)
     model = learner.grow(data, seed=seed, members=members, threads=job.threads, progress=growing)
     job.memo[f"shard {job.position}"] = replace(model)  # for the merge; a copy holds no routes
-    packed = model.to_bytes()
+    packed = model.to_bytes(threads=job.threads)
     if not shard["oob"]:
         return TaskResult(len(packed), packed)
     measured = ensembles.measure_shard(
@@ -82,10 +84,13 @@ def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
     return TaskResult(len(packed), packed + measured.to_bytes())
 
 
-def _merge(job: JobContext, results: list[TaskResult]) -> tuple[ensembles.Model, ensembles.Measured | None]:
-    models, measured = [], []
+def _merge(
+    job: JobContext, results: list[TaskResult]
+) -> tuple[ensembles.Model, list[bytes], ensembles.Measured | None]:
+    models, files, measured = [], [], []
     for position, (size, packed) in enumerate(results):
         assert packed is not None
-        models.append(job.memo.pop(f"shard {position}", None) or ensembles.load(packed[:size]))
+        files.append(packed[:size])
         measured.append(packed[size:])
-    return ensembles.merge(models), ensembles.Measured.join(measured) if all(measured) else None
+        models.append(job.memo.pop(f"shard {position}", None) or ensembles.load(files[-1]))
+    return ensembles.merge(models), files, ensembles.Measured.join(measured) if all(measured) else None

@@ -10,4 +10,4 @@ def run(job: JobContext) -> Outcome:
     if plan := search_plan(job.spec):
         return Outcome(model=run_search(job, plan))
     learner = ensembles.LEARNERS[job.spec["algorithm"]].model_validate(job.spec["params"])
-    return Outcome(model=grow_and_evaluate(job, learner))
+    return grow_and_evaluate(job, learner)

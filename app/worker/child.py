@@ -39,6 +39,7 @@ def main() -> None:
             executor.forget()
         else:
             parent.send(executor.execute(request["job_id"], request["task"]))
+            executor.tidy()
 
 
 if __name__ == "__main__":

@@ -23,16 +23,15 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
         from app.worker.runner import Runner
         from app.worker.workflow import running, wake
 
-    parent = Parent(on_message=lambda _: wake()) if supervised else None
+    tell = Parent(on_message=lambda _: wake()).send if supervised else lambda message: None
     storage = Storage(settings)
     migrate(storage.database)
     runner = Runner(storage, child)
     runner.wait_until_warm()
     for each in (signal.SIGTERM, signal.SIGINT):
         signal.signal(each, lambda *_: stop.set())
-    with running(storage, runner):
-        if parent:
-            parent.send("warm")
+    with running(storage, runner, on_run=lambda job_id: tell({"ran": job_id})):
+        tell("warm")
         stop.wait()
     os._exit(0)  # Python would wait for the thread of a job that has been handed back
 

@@ -7,7 +7,7 @@ the last of them to finish enqueues the job again. Workflow ids are fixed, so en
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
@@ -28,7 +28,8 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def running(storage: Storage, runner: Runner) -> Iterator[None]:
+def running(storage: Storage, runner: Runner, *, on_run: Callable[[str], object]) -> Iterator[None]:
+    """`on_run` hears a job's id after each run of it, and again once whatever follows is on the queue."""
     worker_id = new_id()
     DBOS(
         config={
@@ -42,7 +43,7 @@ def running(storage: Storage, runner: Runner) -> Iterator[None]:
             "log_level": "WARNING",
         }
     )
-    _register(storage, runner)
+    _register(storage, runner, on_run)
     with Heartbeat(storage, worker_id, runner.memory_limit) as heartbeat:
         DBOS.launch()
         with Recovery(storage, heartbeat):
@@ -59,10 +60,11 @@ def wake() -> None:
         DBOS.wake_queue(QUEUE)
 
 
-def _register(storage: Storage, runner: Runner) -> None:
+def _register(storage: Storage, runner: Runner, on_run: Callable[[str], object]) -> None:
     @DBOS.step(name="run")
     def run(job_id: str, task: int | None) -> dict[str, int | None]:
         runner.run(job_id, task)
+        on_run(job_id)
         while True:
             with suppress(sa.exc.OperationalError):
                 return _next_workflows(storage, job_id, task)
@@ -73,6 +75,7 @@ def _register(storage: Storage, runner: Runner) -> None:
         for workflow_id, next_task in run(job_id, task).items():
             with SetWorkflowID(workflow_id):
                 DBOS.enqueue_workflow(QUEUE, work, job_id, next_task)
+        on_run(job_id)
         threading.Timer(SETTLE_SECONDS, wake).start()
 
 

@@ -1,13 +1,13 @@
 """The ways to estimate a model's error: on other rows, out of bag, or by cross-validation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ensembles.arrays import Floats, Offsets
 from ensembles.evaluation.answers import Answers, losses
-from ensembles.evaluation.out_of_bag import HeldOut, Votes, is_voted_by_stage
+from ensembles.evaluation.out_of_bag import HeldOut, Returns, is_voted_by_stage
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import CurvePoint, Method
 from ensembles.evaluation.tally import Tally, every_row, row_weights
@@ -45,11 +45,11 @@ def out_of_bag(
     data: TrainingData,
     held_out: HeldOut,
     *,
-    votes: Mapping[range, Votes],
+    returns: Returns,
     threads: int | None,
     progress: Progress,
 ) -> Estimate:
-    tally = Tally(data, threads, by_stage=votes if is_voted_by_stage(model, data) else None)
+    tally = Tally(data, threads, returns=returns if is_voted_by_stage(model, data) else None)
     tally.add(model, held_out, progress)
     unit = "it" if data.groups is None else "any row of its group"
     description = f"Out of bag: each row is scored by the members that never saw {unit}."

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ensembles.arrays import Floats, Indices, Offsets
+from ensembles.evaluation.answers import decide, losses
 from ensembles.model import Model
 from ensembles.parallel import batches
 from ensembles.schema import TrainingData
@@ -28,6 +29,24 @@ class Votes(NamedTuple):
 
     sums: Floats
     counts: NDArray[np.integer[Any]]
+
+    def add(self, other: "Votes") -> None:
+        self.sums[:] += other.sums
+        self.counts[:] += other.counts
+
+    def score(self, data: TrainingData, weights: Floats) -> Floats:
+        """The weighted loss, the weight scored and the rows scored."""
+        scored_weights, n_classes = weights * (self.counts > 0), data.target.n_classes
+        loss = losses(decide(self.sums, self.counts, n_classes), data.y, n_classes)
+        loss[self.counts == 0] = 0
+        return np.array([(loss * scored_weights).sum(), scored_weights.sum(), np.count_nonzero(self.counts)])
+
+
+class Returns(NamedTuple):
+    """What shards have counted already, by stage. A stage with a score has its votes in a later one's."""
+
+    votes: dict[range, Votes]
+    scores: dict[range, Floats]
 
 
 def no_votes(model: Model, data: TrainingData) -> Votes:

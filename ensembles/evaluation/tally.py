@@ -1,12 +1,19 @@
 """Gathers members' votes on held-out rows into answers and an error curve."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Offsets
-from ensembles.evaluation.answers import Answers, decide, join, losses, summarise, tracked_classes
-from ensembles.evaluation.out_of_bag import CURVE_SHARES, HeldOut, Votes, curve_points, no_votes, stages, vote
+from ensembles.evaluation.answers import Answers, join, summarise, tracked_classes
+from ensembles.evaluation.out_of_bag import (
+    CURVE_SHARES,
+    HeldOut,
+    Returns,
+    Votes,
+    curve_points,
+    no_votes,
+    stages,
+    vote,
+)
 from ensembles.evaluation.report import CurvePoint
 from ensembles.model import Model
 from ensembles.progress import Progress, portion
@@ -35,11 +42,11 @@ class Tally:
         threads: int | None,
         *,
         curve: bool = True,
-        by_stage: Mapping[range, Votes] | None = None,
+        returns: Returns | None = None,
     ) -> None:
-        """With `by_stage`, each stage is summed on its own, unless it is found there already."""
+        """With `returns`, each stage is summed on its own, unless it is found there already."""
         self._data = data
-        self._by_stage = by_stage
+        self._returns = returns
         self._threads = threads
         self._shares = CURVE_SHARES if curve else (1.0,)
         self._weights = row_weights(data)
@@ -76,26 +83,28 @@ class Tally:
     ) -> None:
         points, weights = curve_points(len(model.members), self._shares), self._weights[rows]
         sums, votes = so_far = no_votes(model, block)
+        known_scores = self._returns.scores if self._returns else {}
         for stage in stages(points):
-            if self._by_stage is None:
-                vote(model, block, held_out, stage, so_far, self._threads)
-            else:
-                added = self._by_stage.get(stage) or vote(
-                    model, block, held_out, stage, no_votes(model, block), self._threads
-                )
-                sums += added.sums
-                votes += added.counts
-            scored_weights = weights * (votes > 0)
-            loss = losses(decide(sums, votes, self._n_classes), block.y, self._n_classes)
-            loss[votes == 0] = 0
-            totals = (loss * scored_weights).sum(), scored_weights.sum(), np.count_nonzero(votes)
-            self._totals[points == stage.stop, 1:] += totals
+            if stage not in known_scores:
+                self._add_stage(model, block, held_out, stage, so_far)
+            score = known_scores[stage] if stage in known_scores else so_far.score(block, weights)
+            self._totals[points == stage.stop, 1:] += score
             progress(stage.stop / len(model.members))
         # Folds of a search may have different winners, and so different numbers of members.
         self._totals[:, 0] = np.maximum(self._totals[:, 0], points)
         scored = np.flatnonzero(votes)
         outputs = sums[scored] / votes[scored, None]
         self._parts.append(summarise(rows[scored], outputs, block.y[scored], self._n_classes, self._tracked))
+
+    def _add_stage(
+        self, model: Model, block: TrainingData, held_out: HeldOut, stage: range, onto: Votes
+    ) -> None:
+        if self._returns is None:
+            vote(model, block, held_out, stage, onto, self._threads)
+        elif stage in self._returns.votes:
+            onto.add(self._returns.votes[stage])
+        else:
+            onto.add(vote(model, block, held_out, stage, no_votes(model, block), self._threads))
 
     def answers(self) -> Answers:
         return join(self._parts)

@@ -1,15 +1,15 @@
 """The model file: numbers and JSON, never code.
 
 "TREESERV", format version (uint32), CRC-32 of the rest (uint32), then blocks to the end.
-A block is its stored and its unpacked length (two uint64) and a Zstandard frame.
+A block is its stored and its unpacked length (two uint64) and one or more Zstandard frames.
 The first block is the JSON header; one block follows for each array that it lists. Zeros may pad the end.
 All is little-endian.
 """
 
 import struct
 import zlib
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,15 @@ from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 
 from ensembles.arrays import Floats
 from ensembles.errors import ModelFileError
+from ensembles.model.blocks import (
+    LONG_PIECE,
+    Block,
+    StoredType,
+    compress,
+    narrowest,
+    read_blocks,
+    write_blocks,
+)
 from ensembles.model.member import Member
 from ensembles.model.packing import FIELDS, pack_field, unpack
 from ensembles.model.validation import validate
@@ -28,12 +37,7 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"TREESERV"
 _PREFIX = struct.Struct("<8sII")
-_BLOCK = struct.Struct("<QQ")
-# A small file may not ask for vast memory: it unpacks to at most this ratio, plus the allowance.
-_MAX_RATIO, _ALLOWANCE = 100, 16 << 20
 _NODES_FOR_THREADS = 100_000
-
-_StoredType = Literal["<i1", "<i2", "<i4", "<f4", "<f8"]
 
 
 class Contents(NamedTuple):
@@ -49,7 +53,7 @@ class Contents(NamedTuple):
 
 
 class _Array(BaseModel, extra="forbid"):
-    type: _StoredType
+    type: StoredType
     lengths: list[NonNegativeInt]  # by member
 
 
@@ -69,20 +73,23 @@ def count_outputs(target: Target) -> int:
     return len(target.classes) if target.classes is not None and len(target.classes) > 2 else 1
 
 
-def write(contents: Contents) -> bytes:
-    members = contents.members + contents.noise
+def write(contents: Contents, threads: int | None, shards: Sequence[bytes]) -> bytes:
+    """`shards` are files that hold the same members, in order. They save time, and change no byte."""
+    members, stored = contents.members + contents.noise, list(map(_stored_arrays, shards))
 
-    def write_array(name: str) -> tuple[_Array, bytes]:
+    def write_array(name: str) -> tuple[_Array, Block]:
         if name == "impurity":
             values, lengths = contents.impurity.ravel(), [contents.impurity.size]
+        elif copied := _copy_frames([shard[name] for shard in stored], contents.noise, name):
+            return copied
         else:
             values, lengths = pack_field(members, name)
-        stored_type, values = _narrowest(values)
-        return _Array(type=stored_type, lengths=lengths), _block(values.data)
+        stored_type, values = narrowest(values)
+        return _Array(type=stored_type, lengths=lengths), compress(values, lengths)
 
     names = [*FIELDS, "impurity"]
     is_large = sum(member.n_nodes for member in members) > _NODES_FOR_THREADS
-    arrays, blocks = zip(*map_in_order(write_array, names, None if is_large else 1), strict=True)
+    arrays, blocks = zip(*map_in_order(write_array, names, threads if is_large else 1), strict=True)
     header = _Header(
         columns=contents.schema.to_json(),
         target=contents.target.to_json(),
@@ -93,32 +100,36 @@ def write(contents: Contents) -> bytes:
         n_members=len(contents.members),
         arrays=dict(zip(names, arrays, strict=True)),
     )
-    blocks = (_block(memoryview(header.model_dump_json().encode())), *blocks)
-    unpacked = sum(_BLOCK.unpack_from(block)[1] for block in blocks)
-    # Identical members can compress past the limit that `read` keeps to.
-    blocks += (bytes(max((unpacked - _ALLOWANCE) // _MAX_RATIO + 1 - sum(map(len, blocks)), 0)),)
+    parts = write_blocks([compress(np.frombuffer(header.model_dump_json().encode(), np.uint8)), *blocks])
     checksum = 0
-    for block in blocks:
-        checksum = zlib.crc32(block, checksum)
-    return b"".join([_PREFIX.pack(_MAGIC, FORMAT_VERSION, checksum), *blocks])
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return b"".join([_PREFIX.pack(_MAGIC, FORMAT_VERSION, checksum), *parts])
 
 
-def _narrowest(values: NDArray[Any]) -> tuple[_StoredType, NDArray[Any]]:
-    """The values in the smallest type that holds them exactly."""
-    candidates: tuple[_StoredType, ...] = ("<i1", "<i2", "<f4" if values.dtype.kind == "f" else "<i4")
-    with np.errstate(invalid="ignore", over="ignore"):
-        for candidate in candidates:
-            # The first few values rule out most types at no cost.
-            if (values[:256].astype(candidate) == values[:256]).all():
-                narrow = values.astype(candidate)
-                if (narrow == values).all():
-                    return candidate, narrow
-    return "<f8", values.astype("<f8", copy=False)
+def _stored_arrays(file: bytes) -> dict[str, tuple[_Array, Block]]:
+    blocks = read_blocks(memoryview(file)[_PREFIX.size :])
+    header = _Header.model_validate_json(next(blocks).unpack())
+    return {name: (array, next(blocks)) for name, array in header.arrays.items()}
 
 
-def _block(data: memoryview) -> bytes:
-    frame: bytes = pa.Codec("zstd", 1).compress(data, asbytes=True)
-    return _BLOCK.pack(len(frame), data.nbytes) + frame
+def _copy_frames(
+    shards: list[tuple[_Array, Block]], noise: tuple[Member, ...], name: str
+) -> tuple[_Array, Block] | None:
+    """One field from the shards' own frames, if those are what compressing it again would give."""
+    types = {array.type for array, _ in shards}
+    lengths = [length for array, _ in shards for length in array.lengths]
+    if len(types) != 1 or min(lengths) < LONG_PIECE:
+        return None
+    (stored_type,), blocks = types, [block for _, block in shards]
+    if noise:
+        values, noise_lengths = pack_field(noise, name)
+        if narrowest(values)[1].itemsize > np.dtype(stored_type).itemsize:
+            return None
+        lengths += noise_lengths
+        blocks += [compress(values.astype(stored_type), noise_lengths)] if len(values) else []
+    frames = [frame for block in blocks for frame in block.frames]
+    return _Array(type=stored_type, lengths=lengths), Block(frames, sum(block.unpacked for block in blocks))
 
 
 def read(data: bytes) -> Contents:
@@ -133,7 +144,7 @@ def read(data: bytes) -> Contents:
     if zlib.crc32(body) != checksum:
         raise ModelFileError("The model file is damaged or cut short: its checksum does not match.")
     try:
-        return _parse(_blocks(body))
+        return _parse(block.unpack() for block in read_blocks(body))
     except ValidationError as error:
         fault = error.errors()[0]
         raise ModelFileError(
@@ -141,19 +152,6 @@ def read(data: bytes) -> Contents:
         ) from None
     except (struct.error, OSError, StopIteration, pa.ArrowException) as error:
         raise ModelFileError(f"The model file's blocks cannot be read: {error}") from None
-
-
-def _blocks(body: memoryview) -> Iterator[bytes]:
-    room = _ALLOWANCE + _MAX_RATIO * len(body)
-    while body:
-        stored, unpacked = _BLOCK.unpack_from(body)
-        room -= unpacked
-        if room < 0:
-            raise ModelFileError(
-                f"The model file is not valid: it unpacks to over {_MAX_RATIO} times its size."
-            )
-        frame, body = body[_BLOCK.size : _BLOCK.size + stored], body[_BLOCK.size + stored :]
-        yield pa.Codec("zstd").decompress(frame, unpacked, asbytes=True)
 
 
 def _parse(blocks: Iterator[bytes]) -> Contents:

@@ -88,7 +88,8 @@ class Model:
         """Each row's probabilities, in the order of `classes`."""
         return self.probabilities(self.outputs(self.schema.encode(X).matrix, threads))
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, *, threads: int | None = None, shards: Sequence[bytes] = ()) -> bytes:
+        """The model file. A merged model is written sooner given the files of its `shards`."""
         impurity = self.impurity[:0] if self.report else self.impurity
         return file.write(
             file.Contents(
@@ -101,7 +102,9 @@ class Model:
                 impurity,
                 self.report,
                 self.noise,
-            )
+            ),
+            threads,
+            shards,
         )
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -176,6 +176,10 @@ def _load_block(
         for row in range(n_rows):
             values[row] = value = cell(matrix, first_row + row, feature)
             has_blanks |= (value != value) & is_number
+    for feature in range(matrix.n_features if n_copies > 1 else 0):
+        values = block[feature]
+        for row in range(n_rows):
+            value = values[row]
             for position in range(row + n_rows, n_rows * n_copies, n_rows):
                 values[np.uint64(position)] = value
     for position in range(n_rows * n_copies):

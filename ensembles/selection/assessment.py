@@ -13,6 +13,7 @@ from ensembles.evaluation.folds import assign_folds, count_units
 from ensembles.evaluation.importances import rank_columns
 from ensembles.evaluation.intervals import calibrate
 from ensembles.evaluation.metrics import measure
+from ensembles.evaluation.out_of_bag import Returns
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import Metrics
 from ensembles.evaluation.shards import Measured
@@ -46,9 +47,9 @@ def evaluate(
         held_out = learner.held_out(data, model.seed)
         # A small table can end up whole in every member's sample.
         if any(len(held_out(member)) for member in range(len(model.members))):
-            increases, votes = measured or (None, {})
+            increases, returns = measured or (None, Returns({}, {}))
             estimate = out_of_bag(
-                model, data, held_out, votes=votes, threads=threads, progress=portion(progress, 0, 0.3)
+                model, data, held_out, returns=returns, threads=threads, progress=portion(progress, 0, 0.3)
             )
             if increases is None:
                 rest = portion(progress, 0.3, 1)

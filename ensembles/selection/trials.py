@@ -123,7 +123,7 @@ class _Result(NamedTuple):
     score: float | None
     train_seconds: float
     predict_seconds: float
-    size_bytes: int  # on the first fold only
+    size_bytes: int  # on the last fold only, which is the likeliest to have every thread
 
 
 def _cross_validate(
@@ -156,7 +156,7 @@ def _cross_validate(
             estimate = score_rows(model, held, threads=own_threads, curve=False)
             seconds = clock() - started
             score = getattr(measure(estimate, held, ranking=plan.metric == "auc"), plan.metric)
-            size = 0 if fold else len(model.to_bytes())
+            size = len(model.to_bytes(threads=own_threads)) if fold == n_folds - 1 else 0
             results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
         return results
 
@@ -170,7 +170,7 @@ def _cross_validate(
             index=index,
             fold_scores=[result.score for result in results],
             train_seconds=sum(result.train_seconds for result in results) / n_folds,
-            size_bytes=results[0].size_bytes,
+            size_bytes=results[-1].size_bytes,
             predict_microseconds=1e6 * sum(result.predict_seconds for result in results) / data.n_rows,
         )
         for index, results in zip(family, zip(*by_fold, strict=True), strict=True)

@@ -189,5 +189,5 @@ def test_shards_measure_what_the_whole_model_would(kind, edges):
     model, measured = ensembles.merge(shards), ensembles.Measured.join(sent)
     report = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report
     assert ensembles.evaluate(learner, model, data, measured=measured).report == report
-    measured.votes[range(16, 20)].sums[:] = 0
+    measured.returns.votes[range(16, 20)].sums[:] = 0
     assert ensembles.evaluate(learner, model, data, measured=measured).report != report
