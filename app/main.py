@@ -41,6 +41,7 @@ from app.protocols.open_inference import router as open_inference
 from app.scoring.router import router as scoring
 from app.storage import Storage
 from app.training.router import router as training
+from app.training.service import require_inputs
 from app.worker.supervisor import Supervisor
 from ensembles import InputError, ModelFileError
 
@@ -88,7 +89,7 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     state = api.state
     state.storage, state.workers = storage, workers
     state.models = ModelCache(storage)
-    state.queue = JobQueue(storage, wake_workers=workers.wake)
+    state.queue = JobQueue(storage, wake_workers=workers.wake, require_inputs=require_inputs)
     state.keyring = Keyring(storage.database, storage.settings)
     state.metrics = Metrics(storage, state.models)
     state.warm = state.stopping = False

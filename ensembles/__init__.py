@@ -8,6 +8,7 @@ from ensembles.evaluation.shards import Measured, measure_shard
 from ensembles.explaining.explanation import explain, explanation_method
 from ensembles.explaining.partial_dependence import partial_dependence
 from ensembles.learners import LEARNERS, DecisionJungle, DecisionTree, Learner, RandomForest, RotationForest
+from ensembles.learners.learner import draw_seed
 from ensembles.model import Model, load, merge
 from ensembles.model.exports import MemberView, to_dot, to_onnx, to_rules, view_member
 from ensembles.schema import Schema, Target, TrainingData
@@ -41,6 +42,7 @@ __all__ = [
     "Trial",
     "auto_plan",
     "conclude",
+    "draw_seed",
     "evaluate",
     "evaluate_on",
     "explain",

@@ -101,6 +101,6 @@ def list_datasets(session: Session, paging: Paging) -> Page[DatasetSummary]:
 def delete_dataset(storage: Storage, dataset_id: str) -> None:
     with storage.database.write() as session:
         dataset = get_dataset(session, dataset_id)
-        refuse_if_in_use(session, dataset_id=dataset_id)
+        refuse_if_in_use(storage, session, dataset_id=dataset_id)
         session.delete(dataset)
     storage.blobs.delete(dataset.blob_id)

@@ -32,10 +32,16 @@ def set_up_queue(database: Database) -> None:
 
 
 class JobQueue:
-    def __init__(self, storage: Storage, *, wake_workers: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        storage: Storage,
+        *,
+        wake_workers: Callable[[], None],
+        require_inputs: Callable[[Session, NewJob], None],
+    ) -> None:
         self._storage = storage
         self._client = _client(storage.database)
-        self._wake_workers = wake_workers
+        self._wake_workers, self._require_inputs = wake_workers, require_inputs
 
     def submit(
         self, plan: Callable[[], NewJob], *, idempotency_key: str | None, request_sha256: str | None
@@ -53,6 +59,7 @@ class JobQueue:
                 return earlier
             if session.scalars(sa.select(sa.func.count()).where(JobRow.status == "queued")).one() >= limit:
                 raise QueueFull(f"{limit} jobs are waiting already. Try again later, or add workers.")
+            self._require_inputs(session, new)  # one may have been deleted since the plan was made
             job = JobRow(**vars(new), idempotency_key=idempotency_key, request_sha256=request_sha256)
             session.add(job)
             session.flush()

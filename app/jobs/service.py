@@ -98,8 +98,11 @@ def delete(storage: Storage, job_id: str) -> None:
         storage.blobs.delete(job.blob_id)
 
 
-def refuse_if_in_use(session: Session, *, dataset_id: str | None = None, model: str | None = None) -> None:
+def refuse_if_in_use(
+    storage: Storage, session: Session, *, dataset_id: str | None = None, model: str | None = None
+) -> None:
     """Raise if an unfinished job needs the dataset, or the model with this exact reference."""
+    storage.database.lock(session, "submit")
     needs_it = JobRow.dataset_id == dataset_id if dataset_id else JobRow.input_model == model
     if job_id := session.scalar(sa.select(JobRow.id).where(JobRow.status.in_(ACTIVE), needs_it).limit(1)):
         raise Conflict(f"The job {job_id} is using it. Wait for that job to end, or cancel it.")

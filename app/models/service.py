@@ -131,7 +131,7 @@ def delete(storage: Storage, ref: str) -> None:
             if held := session.scalar(sa.select(Alias.alias).filter_by(name=name, version=number).limit(1)):
                 raise Conflict(f"The alias {held!r} points to {ref}. Move or delete the alias first.")
         for version in versions:
-            refuse_if_in_use(session, model=version.ref)
+            refuse_if_in_use(storage, session, model=version.ref)
             session.delete(version)
     for version in versions:
         storage.blobs.delete(version.blob_id)

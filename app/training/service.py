@@ -1,6 +1,5 @@
 """Checking a training request, so that a mistake is refused at once and never becomes a failed job."""
 
-import secrets
 from pathlib import PurePath
 
 import sqlalchemy as sa
@@ -17,6 +16,7 @@ from app.jobs.limits import job_memory_limit
 from app.jobs.schemas import NewJob
 from app.jobs.service import live_workers
 from app.models.refs import name_from
+from app.models.service import resolve
 from app.problems import invalid_fields
 from app.settings import MIB
 from app.storage import Storage
@@ -37,11 +37,11 @@ def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
         "target": plan.target,
         "task": plan.task,
         "model": request.model or name_from(f"{PurePath(dataset.name).stem} {plan.target}"),
-        "seed": secrets.randbits(31) if request.seed is None else request.seed,
+        "seed": ensembles.draw_seed(request.seed),
         "plan": plan.model_dump(mode="json"),
     }
-    if request.folds and request.folds > plan.n_rows:
-        raise Invalid(f"{request.folds} folds need as many rows, and there are {plan.n_rows}.", field="folds")
+    if request.folds:
+        _check_folds(request.folds, dataset, plan)
     if trials := search_plan(spec):
         _check_search(request, trials, plan)
         learners, spec["algorithm"] = trials.learners, "search" if request.search else "auto"
@@ -63,6 +63,23 @@ def find_dataset(session: Session, reference: str) -> Dataset:
     if dataset is None:
         raise NotFound(f"There is no dataset named {name!r}.", field="dataset_id")
     return dataset
+
+
+def require_inputs(session: Session, job: NewJob) -> None:
+    if job.dataset_id:
+        get_dataset(session, job.dataset_id)
+    if job.input_model:
+        resolve(session, job.input_model)
+
+
+def _check_folds(folds: int, dataset: Dataset, plan: ColumnPlan) -> None:
+    units, count = "rows", plan.n_rows
+    if plan.group_column and plan.group_column not in plan.types:
+        groups = next(column for column in dataset.columns if column["name"] == plan.group_column)
+        # A row with no group is a group of its own.
+        units, count = "groups", min(count, groups["distinct"] + groups["missing"])
+    if folds > count:
+        raise Invalid(f"{folds} folds need as many {units}, and there are {count}.", field="folds")
 
 
 def _learner(

@@ -48,7 +48,7 @@ class TrainingData:
         labels = _beside(source, y, "y")
         target = Target.learn(labels, task, target_name or name_of(y))
         values = target.encode(labels)
-        row_weights = None if weights is None else _read_weights(_beside(source, weights, "weights"))
+        row_weights = None if weights is None else read_weights(_beside(source, weights, "weights"))
         row_groups = None if groups is None else _read_groups(_beside(source, groups, "groups"))
 
         labelled = ~np.isnan(values)
@@ -88,7 +88,7 @@ def _beside(source: Source, values: Any, field: str) -> Cells:
     return cells
 
 
-def _read_weights(cells: Cells) -> Floats:
+def read_weights(cells: Cells) -> Floats:
     weights = read_numbers(cells, "weights")
     if not (weights >= 0).all():
         row = int(np.argmin(weights >= 0))

@@ -22,7 +22,8 @@ from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
-from ensembles.schema.target import one_column, read_numbers
+from ensembles.schema.target import one_column
+from ensembles.schema.training_data import read_weights
 
 NOISE_TREES = 12
 MAX_NOISE_LEAVES = 100
@@ -111,15 +112,9 @@ def evaluate_on(
 def _encode_labelled(model: Model, X: Any, y: Any, weights: Any) -> tuple[TrainingData, list[str]]:
     matrix, warnings = model.schema.encode(X)
     truth = model.target.encode(y)
-    weights = (
-        np.ones(len(truth)) if weights is None else read_numbers(one_column(weights, "weights"), "weights")
-    )
+    weights = np.ones(len(truth)) if weights is None else read_weights(one_column(weights, "weights"))
     if not len(matrix) == len(truth) == len(weights):
         raise InputError("There must be one target, and one weight, for each row.", field="y")
-    if not (weights >= 0).all():
-        raise InputError(
-            "Weights must be numbers of 0 or more.", field="weights", row=int(np.argmin(weights >= 0))
-        )
 
     kept = np.flatnonzero(~np.isnan(truth) & (weights > 0))
     n_unknown = 0 if model.classes is None else np.count_nonzero(truth[kept] < 0)

@@ -114,6 +114,8 @@ def test_with_a_key_and_the_keyboard_alone(browser, tmp_path):
         Server(tmp_path, api_key=key, workers=0) as keyed,
         console(browser, keyed.url, expected_errors=["401"]) as page,
     ):
+        # Playwright starts to catch file dialogs only some time after it is first asked to.
+        page.on("filechooser", lambda _: None)
         for attempt, prompt in ("wrong", "kept in this tab"), (key, "did not accept"):
             expect(page.locator("dialog[open]")).to_contain_text(prompt)
             page.keyboard.type(f"{attempt}\n")

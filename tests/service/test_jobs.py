@@ -40,6 +40,7 @@ def test_two_fields_are_enough_and_the_rest_is_reported(api, birds):
         ({"params": {"max_width": 8}}, "params.max_width", "max_width"),
         ({"params": {"criterion": "squared_error"}}, "params.criterion", "classification"),
         ({"params": {"class_weight": {"Emperor": 2}}}, "params.class_weight", "Emperor"),
+        ({"folds": 4, "group_column": "year"}, "folds", "groups, and there are 3"),
         ({"algorithm": "boosting"}, "algorithm", "random_forest"),
         ({"model": "a/b"}, "model", "model"),
         ({"sead": 1}, "sead", "sead"),

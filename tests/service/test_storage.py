@@ -15,10 +15,14 @@ from app import blobs
 from app.auth.service import Keyring, Scope, create_key, revoke_key
 from app.causes import explain
 from app.database import Base, now
+from app.errors import NotFound
+from app.jobs.queue import JobQueue
+from app.jobs.schemas import NewJob
 from app.jobs.tables import JobRow
 from app.migrations import migrate, open_database
 from app.settings import Settings
 from app.storage import Storage
+from app.training.service import require_inputs
 
 CONTENT = random.Random(0).randbytes(2 * blobs.CHUNK_BYTES + 5)
 
@@ -94,6 +98,14 @@ def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path):
         pass
     assert explain(raised.value).status == 507
     assert count(storage, blobs.Blob) == count(storage, blobs.Chunk) == 0
+
+
+@pytest.mark.parametrize("gone", [{"dataset_id": "gone"}, {"input_model": "gone:1"}])
+def test_a_job_whose_input_went_after_its_check_is_not_accepted(empty, gone):
+    queue = JobQueue(empty, wake_workers=lambda: None, require_inputs=require_inputs)
+    with pytest.raises(NotFound, match="gone"):
+        queue.submit(lambda: NewJob(kind="score", spec={}, **gone), idempotency_key=None, request_sha256=None)
+    assert count(empty, JobRow) == 0
 
 
 def test_revoking_the_last_key_does_not_open_the_server(empty):
