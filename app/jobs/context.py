@@ -80,7 +80,8 @@ class JobContext:
         """Run a module-level function on each JSON argument, across workers if there are several.
 
         The job's function is then called again from the top, and gets the stored results here. So it must
-        make the same calls each time. No task that has finished is run again, whatever dies.
+        make the same calls each time, each with a span of its own.
+        No task that has finished is run again, whatever dies.
         """
         rows = self._plan(task, arguments, span)
         unfinished = [row for row in rows if not row.done]
@@ -107,12 +108,8 @@ class JobContext:
         return result
 
     def _plan(self, task: Task, arguments: Sequence[Any], span: tuple[float, float]) -> Sequence[TaskRow]:
-        first, self._n_tasks = self._n_tasks, self._n_tasks + len(arguments)
-        these = (
-            sa.select(TaskRow)
-            .filter_by(job_id=self.id)
-            .where(TaskRow.position.between(first, self._n_tasks - 1))
-        )
+        # Tasks that are stored stand, even if another release would now divide the work otherwise.
+        first, these = self._n_tasks, sa.select(TaskRow).filter_by(job_id=self.id, span_start=span[0])
         with self.storage.database.write() as session:
             lock_active(session, self.id)
             if session.scalar(these.limit(1)) is None:
@@ -129,7 +126,9 @@ class JobContext:
                 )
                 session.flush()
                 session.expunge_all()  # so that arguments come back as JSON, as they do on a rerun
-            return session.scalars(these.order_by(TaskRow.position)).all()
+            rows = session.scalars(these.order_by(TaskRow.position)).all()
+        self._n_tasks += len(rows)
+        return rows
 
     def _stored_result(self, row: TaskRow) -> TaskResult:
         return TaskResult(row.value, self.storage.blobs.read(row.blob_id) if row.blob_id else None)

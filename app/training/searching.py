@@ -21,7 +21,9 @@ def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
 
 
 def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
-    results = job.map(run_trials, plan.families(), span=(0, plan.trials_share))
+    columns = ColumnPlan(**job.spec["plan"])
+    rounds = plan.rounds(columns.n_rows * columns.n_features, job.workers)
+    results = job.map(run_trials, rounds, span=(0, plan.trials_share))
     return ensembles.conclude(
         plan,
         [ensembles.Trial(**trial) for result in results for trial in result.value],
@@ -32,12 +34,12 @@ def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
     )
 
 
-def run_trials(job: JobContext, family: list[int]) -> TaskResult:
+def run_trials(job: JobContext, indices: list[int]) -> TaskResult:
     if "search" not in job.memo:
         job.memo["search"] = search_plan(job.spec)
     trials = ensembles.run_trials(
         job.memo["search"],
-        family,
+        indices,
         training_data(job),
         seed=job.spec["seed"],
         started_at=job.started_at.timestamp(),

@@ -56,12 +56,14 @@ def search(
     classes = None if data.target.classes is None else data.target.classes.tolist()
     plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
     started_at, share = time.time(), plan.trials_share
-    families, trials = plan.families(), []
-    for done, family in enumerate(families):
-        step = portion(progress, share * done / len(families), share * (done + 1) / len(families))
+    trials: list[Trial] = []
+    done, width = 0, share / len(plan.learners)
+    for indices in plan.rounds(data.matrix.size):
+        step = portion(progress, done * width, (done + len(indices)) * width)
         trials += run_trials(
-            plan, family, data, seed=seed, started_at=started_at, threads=threads, progress=step
+            plan, indices, data, seed=seed, started_at=started_at, threads=threads, progress=step
         )
+        done += len(indices)
     return conclude(plan, trials, data, seed=seed, threads=threads, progress=portion(progress, share, 1))
 
 

@@ -1,10 +1,13 @@
 """A search's trials: learners cross-validated on the same folds."""
 
+import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +19,7 @@ from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.report import Section
 from ensembles.learners import Learner, RandomForest
 from ensembles.model import Model
-from ensembles.parallel import batches, map_in_order, thread_count
+from ensembles.parallel import map_in_order, thread_count
 from ensembles.progress import Progress, portion
 from ensembles.schema import Task, TrainingData
 
@@ -27,6 +30,12 @@ HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "auc", "r2"}
 REGRESSION_METRICS = {"rmse", "mae", "r2"}
 # Cells of a table whose folds run side by side. Fewer only contend for the GIL; each fold copies the table.
 _MIN_SIDE_BY_SIDE, _MAX_SIDE_BY_SIDE = 20_000, 5_000_000
+# Threads wait for each other only at the end of a round, and a round that is interrupted is lost.
+_FAMILIES_A_ROUND = 10
+
+
+def _runs_side_by_side(n_cells: int) -> bool:
+    return _MIN_SIDE_BY_SIDE <= n_cells <= _MAX_SIDE_BY_SIDE
 
 
 def default_metric(task: Task) -> Metric:
@@ -48,13 +57,14 @@ class Plan:
         """Roughly how much of the whole work lies in the trials."""
         return len(self.learners) / (len(self.learners) + 1.5 * self.max_averaged)
 
-    def families(self) -> list[list[int]]:
-        """The trials' indices, with forests that differ only in `n_estimators` together.
+    def families(self, indices: Iterable[int]) -> list[list[int]]:
+        """These trials' indices, with forests that differ only in `n_estimators` together.
 
         A member depends on the seed and its index alone, so a smaller forest is the start of a larger one.
         """
         families: dict[object, list[int]] = {}
-        for index, learner in enumerate(self.learners):
+        for index in indices:
+            learner = self.learners[index]
             is_nested = (
                 isinstance(learner, RandomForest) and learner.n_members > 1
             )  # a lone tree is grown otherwise
@@ -63,6 +73,12 @@ class Plan:
             )
             families.setdefault(key, []).append(index)
         return list(families.values())
+
+    def rounds(self, n_cells: int, n_workers: int = 1) -> list[list[int]]:
+        """The trials' indices, in lots for `run_trials`. Several workers share small lots more evenly."""
+        size = _FAMILIES_A_ROUND if n_workers == 1 and _runs_side_by_side(n_cells) else 1
+        families = self.families(range(len(self.learners)))
+        return [list(chain(*families[at : at + size])) for at in range(0, len(families), size)]
 
     def check(self, *, task: Task, n_features: int, classes: Sequence[Any] | None = None) -> None:
         if self.metric != "error" and (self.metric in REGRESSION_METRICS) != (task == "regression"):
@@ -89,9 +105,18 @@ class _OutOfTime(Exception):
     pass
 
 
+class _Result(NamedTuple):
+    """One trial on one fold."""
+
+    score: float | None
+    train_seconds: float
+    predict_seconds: float
+    size_bytes: int  # on the first fold only
+
+
 def run_trials(
     plan: Plan,
-    family: list[int],
+    indices: list[int],
     data: TrainingData,
     *,
     seed: int,
@@ -99,82 +124,95 @@ def run_trials(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> list[Trial]:
-    """One of `plan.families()`; nothing if the time budget, from the Unix time `started_at`, runs out.
+    """One of `plan.rounds()`, less the trials that the time budget stops. `started_at` is a Unix time.
 
     The family of trial 0 always finishes, so that there is a winner.
     """
-    report = portion(progress)
-
-    def watch_clock(share_done: float) -> None:
-        if 0 not in family and plan.max_seconds and time.time() > started_at + plan.max_seconds:
-            raise _OutOfTime
-        report(share_done)
-
-    try:
-        watch_clock(0)
-        return _cross_validate(plan, family, data, seed, thread_count(threads), watch_clock)
-    except _OutOfTime:
+    deadline = started_at + (plan.max_seconds or math.inf)
+    if 0 not in indices and time.time() > deadline:
         return []
-
-
-class _Result(NamedTuple):
-    """One trial on one fold."""
-
-    score: float | None
-    train_seconds: float
-    predict_seconds: float
-    size_bytes: int  # on the last fold only, which is the likeliest to have every thread
-
-
-def _cross_validate(
-    plan: Plan, family: list[int], data: TrainingData, seed: int, threads: int, progress: Progress
-) -> list[Trial]:
-    learners = [plan.learners[index] for index in family]
-    largest = max(learners, key=lambda learner: learner.n_members)
+    threads, report = thread_count(threads), portion(progress)
     fold_of_row = assign_folds(data, plan.folds, seed)
     n_folds = int(fold_of_row.max()) + 1
-    shares_done, reporting = [0.0] * n_folds, threading.Lock()
+    families = plan.families(indices)
+    runs = [(family, fold) for family in families for fold in range(n_folds)]
+    shares_done, reporting = [0.0] * len(runs), threading.Lock()
 
-    def run_fold(fold: int, own_threads: int) -> list[_Result]:
-        def report(share_done: float) -> None:
+    def run(number: int, own_threads: int) -> list[_Result] | None:
+        family, fold = runs[number]
+
+        def watch_clock(share_done: float) -> None:
+            if 0 not in family and time.time() > deadline:
+                raise _OutOfTime
             with reporting:
-                shares_done[fold] = share_done
-                progress(sum(shares_done) / n_folds)
+                shares_done[number] = share_done
+                report(sum(shares_done) / len(runs))
 
-        def clock() -> float:
-            """Seconds as they would be with every thread."""
-            return time.perf_counter() * own_threads / threads
-
-        seen, held = (data.take(np.flatnonzero(rows)) for rows in (fold_of_row != fold, fold_of_row == fold))
-        started = clock()
-        grown = largest.grow(seen, seed=seed, threads=own_threads, progress=report)
-        seconds_a_member, results = (clock() - started) / largest.n_members, []
-        for learner in learners:
-            model = _first_members(grown, learner)
-            model.outputs(held.matrix[:1])  # lays out its routes, which is no part of predicting
-            started = clock()
-            estimate = score_rows(model, held, threads=own_threads, curve=False)
-            seconds = clock() - started
-            score = getattr(measure(estimate, held, ranking=plan.metric == "auc"), plan.metric)
-            size = len(model.to_bytes(threads=own_threads)) if fold == n_folds - 1 else 0
-            results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
-        return results
+        with suppress(_OutOfTime):
+            watch_clock(0)
+            seen, held = (
+                data.take(np.flatnonzero(rows)) for rows in (fold_of_row != fold, fold_of_row == fold)
+            )
+            return _run_fold(plan, family, seen, held, seed, own_threads, watch_clock, weigh=fold == 0)
+        return None
 
     # A fold has steps that one thread must do, so folds side by side keep the threads busier.
-    by_fold: list[list[_Result]] = []
-    at_once = threads if _MIN_SIDE_BY_SIDE <= data.matrix.size <= _MAX_SIDE_BY_SIDE else 1
-    for folds in batches(range(n_folds), at_once):
-        by_fold += map_in_order(partial(run_fold, own_threads=threads // len(folds)), folds, len(folds))
-    return [
-        Trial(
-            index=index,
-            fold_scores=[result.score for result in results],
-            train_seconds=sum(result.train_seconds for result in results) / n_folds,
-            size_bytes=results[-1].size_bytes,
-            predict_microseconds=1e6 * sum(result.predict_seconds for result in results) / data.n_rows,
-        )
-        for index, results in zip(family, zip(*by_fold, strict=True), strict=True)
-    ]
+    # Those that are left over share the threads.
+    at_once = threads if _runs_side_by_side(data.matrix.size) else 1
+    n_over, results = len(runs) % at_once, list[list[_Result] | None]()
+    for numbers in filter(None, (range(len(runs) - n_over), range(len(runs) - n_over, len(runs)))):
+        lanes = min(at_once, len(numbers))
+        results += map_in_order(partial(run, own_threads=threads // lanes), numbers, lanes)
+
+    trials = []
+    for at, family in enumerate(families):
+        by_fold = [fold for fold in results[at * n_folds : (at + 1) * n_folds] if fold]
+        if len(by_fold) == n_folds:
+            trials += [
+                _sum_up(index, folds, data.n_rows, threads)
+                for index, folds in zip(family, zip(*by_fold, strict=True), strict=True)
+            ]
+    return trials
+
+
+def _run_fold(
+    plan: Plan,
+    family: list[int],
+    seen: TrainingData,
+    held: TrainingData,
+    seed: int,
+    threads: int,
+    progress: Progress,
+    *,
+    weigh: bool,
+) -> list[_Result]:
+    """Its times are in seconds of one thread."""
+    learners = [plan.learners[index] for index in family]
+    largest = max(learners, key=lambda learner: learner.n_members)
+    started = time.perf_counter()
+    grown = largest.grow(seen, seed=seed, threads=threads, progress=progress)
+    seconds_a_member, results = (time.perf_counter() - started) * threads / largest.n_members, []
+    for learner in learners:
+        model = _first_members(grown, learner)
+        model.outputs(held.matrix[:1])  # lays out its routes, which is no part of predicting
+        started = time.perf_counter()
+        estimate = score_rows(model, held, threads=threads, curve=False)
+        seconds = (time.perf_counter() - started) * threads
+        score = getattr(measure(estimate, held, ranking=plan.metric == "auc"), plan.metric)
+        size = len(model.to_bytes(threads=threads)) if weigh else 0
+        results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
+    return results
+
+
+def _sum_up(index: int, folds: Sequence[_Result], n_rows: int, threads: int) -> Trial:
+    """With times as they would be on every thread."""
+    return Trial(
+        index=index,
+        fold_scores=[fold.score for fold in folds],
+        train_seconds=sum(fold.train_seconds for fold in folds) / len(folds) / threads,
+        size_bytes=folds[0].size_bytes,
+        predict_microseconds=1e6 * sum(fold.predict_seconds for fold in folds) / n_rows / threads,
+    )
 
 
 def _first_members(model: Model, learner: Learner) -> Model:

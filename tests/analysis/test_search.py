@@ -115,12 +115,15 @@ def test_auto_gives_a_whole_model_whose_report_holds_on_new_rows(kind):
 def test_folds_side_by_side_score_as_they_do_in_turn():
     X = np.random.default_rng(0).normal(size=(3000, 8))
     data = ensembles.TrainingData.prepare(X, X[:, 0] + X[:, 1] > X[:, 2])
-    search = ensembles.Search(space=[{"params": {"n_estimators": [4, 8]}}])
+    search = ensembles.Search(space=[{"params": {"n_estimators": [4, 8], "max_depth": [2, 5]}}])
     plan, heard = search.plan(task="classification", seed=0), []
+    (indices,) = plan.rounds(data.matrix.size)
+    assert len(plan.rounds(data.matrix.size, n_workers=2)) == 2
     in_turn, together = (
-        ensembles.run_trials(plan, [0, 1], data, seed=0, started_at=0, threads=threads, progress=progress)
+        ensembles.run_trials(plan, indices, data, seed=0, started_at=0, threads=threads, progress=progress)
         for threads, progress in ((1, None), (3, heard.append))
     )
     assert [trial.fold_scores for trial in together] == [trial.fold_scores for trial in in_turn]
+    assert len({tuple(trial.fold_scores) for trial in together}) == 4
     assert heard == sorted(heard)
     assert heard[-1] == 1

@@ -16,6 +16,7 @@ from app.auth.service import Keyring, Scope, create_key, revoke_key
 from app.causes import explain
 from app.database import Base, now
 from app.errors import NotFound
+from app.jobs.context import JobContext, TaskResult
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import NewJob
 from app.jobs.tables import JobRow
@@ -106,6 +107,18 @@ def test_a_job_whose_input_went_after_its_check_is_not_accepted(empty, gone):
     with pytest.raises(NotFound, match="gone"):
         queue.submit(lambda: NewJob(kind="score", spec={}, **gone), idempotency_key=None, request_sha256=None)
     assert count(empty, JobRow) == 0
+
+
+def add_up(job, numbers):
+    return TaskResult(sum(numbers))
+
+
+def test_stored_tasks_stand_when_a_rerun_would_divide_the_work_otherwise(empty, tmp_path):
+    with empty.database.write() as session:
+        session.add(job := JobRow(kind="train", spec={}, warnings=[], status="running", started_at=now()))
+    for arguments in ([[1], [2], [3]], [[1, 2, 3]]):
+        results = JobContext(empty, job, scratch=tmp_path, memo={}).map(add_up, arguments)
+        assert [result.value for result in results] == [1, 2, 3]
 
 
 def test_revoking_the_last_key_does_not_open_the_server(empty):
