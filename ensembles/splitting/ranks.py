@@ -15,9 +15,9 @@ BLANK = 0  # the rank of a blank; values count from 1
 _CELLS_A_BATCH = 1 << 18
 _SHORT = 1000  # rows; with fewer, a sort costs less than the search for a column's decimals
 _TALL = 1 << 20  # rows; with more, copies of eight features take too much memory
-_WIDE = 64  # features; with fewer, a copy by row measured no faster
+_WIDE = 64  # bytes of ranks a row; with fewer, a copy by row measured no faster
 _LARGEST_WHOLE = 2.0**31 - 1
-_CACHE_BYTES = 1 << 19  # about what one core keeps close
+_CACHE_BYTES = 1 << 22  # about one core's share of the caches
 
 
 class RankTable(NamedTuple):
@@ -112,7 +112,7 @@ def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: in
 def _with_copy_by_row(table: RankTable, n_rows: int, n_features: int, threads: int) -> RankTable:
     widths = np.left_shift(1, table.log_width[:n_features], dtype=np.int64)
     row_bytes = int(widths.sum())
-    if n_features < _WIDE or n_rows * row_bytes <= 4 * _CACHE_BYTES:
+    if row_bytes < _WIDE or n_rows * row_bytes <= _CACHE_BYTES:
         return table
     row_bytes += 3  # for the last rank to spill into
     table = table._replace(

@@ -117,7 +117,7 @@ def test_leaves_and_impurity_decreases_match_the_rows(n_classes, criterion):
 
 def test_a_wide_table_s_copy_by_row_changes_nothing(monkeypatch):
     rng = np.random.default_rng(0)
-    X = np.hstack([rng.integers(0, 9, (20_000, 40)), rng.random((20_000, 40))])
+    X = np.hstack([rng.integers(0, 9, (50_000, 40)), rng.random((50_000, 40))])
     X[rng.random(X.shape) < 0.05] = np.nan
     data = ensembles.TrainingData.prepare(X, np.nansum(X[:, 38:42], axis=1))
     assert len(ranks.rank_matrix(X, data.schema.feature_levels, spare_columns=0, threads=2).by_row)
