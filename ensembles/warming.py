@@ -10,6 +10,7 @@ from ensembles.learners import DecisionJungle, RotationForest
 from ensembles.model import Model, load
 from ensembles.model.member import NO_INTS, Leaves, Member, Splits
 from ensembles.schema import TrainingData
+from ensembles.splitting.sorting import sorting_order
 
 _COMPILED = CACHE_FOLDER / "complete"
 
@@ -35,4 +36,5 @@ def warm_up(training: bool = True) -> None:
     forest = RotationForest(n_estimators=2)
     loss_increases(forest.grow(data, seed=0), data, forest.held_out(data, 0), threads=1)
     DecisionJungle(n_estimators=1, max_width=2).train(table, numbers % 5, task="classification", seed=0)
+    sorting_order(data.matrix.T.copy(), long=0)
     _COMPILED.touch()

@@ -32,9 +32,17 @@ def audit_answers(data: TrainingData, answers: Answers, metrics: Metrics) -> lis
 def audit_table(data: TrainingData, answers: Answers, most_used: list[str]) -> list[str]:
     """The warnings about a training table that makes its own estimate too good."""
     fingerprints = _fingerprint(data)
-    _, first_rows, copy_of = np.unique(fingerprints, return_index=True, return_inverse=True)
+    copy_of, first_rows = _number_distinct(fingerprints)
     warnings = [_leak(data, first_rows, most_used), _duplicates(data, answers, copy_of)]
     return [warning for warning in warnings if warning]
+
+
+def _number_distinct(fingerprints: Words) -> tuple[Offsets, Offsets]:
+    """Each row's number among the distinct rows, and the first row of each."""
+    if np.diff(np.sort(fingerprints)).all():  # many times quicker than finding which are the same
+        return np.arange(len(fingerprints)), np.arange(len(fingerprints))
+    _, first_rows, copy_of = np.unique(fingerprints, return_index=True, return_inverse=True)
+    return copy_of, first_rows
 
 
 def _standard_error(values: Floats, weights: Floats) -> float:

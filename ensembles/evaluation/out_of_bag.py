@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ensembles.arrays import Floats, Indices, Offsets
 from ensembles.evaluation.answers import decide, losses
 from ensembles.model import Model
-from ensembles.parallel import batches
+from ensembles.parallel import batches, map_in_order
 from ensembles.schema import TrainingData
 
 # From a member's index to the rows that it never saw.
@@ -22,6 +22,7 @@ CURVE_SHARES = (0.0, 0.02, 0.03, 0.05, 0.08, 0.12, 0.17, 0.25, 0.35, 0.5, 0.65, 
 MAX_SHARD_CELLS = 2_000_000
 
 _MAX_FLAGS = 1 << 26
+_ROWS_FOR_THREADS = 100_000
 
 
 class Votes(NamedTuple):
@@ -72,8 +73,9 @@ def vote(
     sums, counts = onto
     for batch in batches(members, _MAX_FLAGS // data.n_rows):
         wanted = np.zeros((len(batch), data.n_rows), np.bool_)
-        for flags, member in zip(wanted, batch, strict=True):
-            flags[held_out(member)] = True
+        drawn = map_in_order(held_out, batch, threads if data.n_rows >= _ROWS_FOR_THREADS else 1)
+        for flags, rows in zip(wanted, drawn, strict=True):
+            flags[rows] = True
             counts += flags
         model.predictor.add_outputs(data.matrix, batch, sums, threads, wanted)
     return onto

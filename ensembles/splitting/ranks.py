@@ -9,6 +9,7 @@ from ensembles.jit import inline, kernel
 from ensembles.lanes import load_word, store
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.parallel import batches, map_in_order
+from ensembles.splitting.sorting import sorting_order
 
 BLANK = 0  # the rank of a blank; values count from 1
 
@@ -100,7 +101,7 @@ def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: in
         count = _rank_without_sorting(
             flat, levels, features.start, values, table, unranked, np.empty(1 << 16, np.uint32)
         )
-        _rank_sorted(values[:count], np.argsort(values[:count]), unranked, table, ranks)
+        _rank_sorted(values[:count], sorting_order(values[:count]), unranked, table, ranks)
 
     # Eight features share a cache line of a row-major matrix.
     size = max(_CELLS_A_BATCH // n_rows, 8 if flat.feature_step == 1 and n_rows < _TALL else 1)
