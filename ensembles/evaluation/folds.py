@@ -33,7 +33,7 @@ def assign_folds(data: TrainingData, n_folds: int | None, seed: int) -> Offsets:
     order = np.random.default_rng(seed).permutation(n_units)
     sizes = np.bincount(unit_of_row)
     keys = stratum.astype(np.int64) * (sizes.max() + 1) + sizes
-    # In a narrow type they are sorted by radix, which matters since every trial of a search deals again.
+    # In a narrow type they are sorted by radix, which matters since every round of a search deals again.
     order = order[np.argsort(keys.astype(np.min_scalar_type(keys.max()))[order], kind="stable")]
     fold_of_unit = np.empty(n_units, np.int64)
     fold_of_unit[order] = np.arange(n_units) % n_folds

@@ -85,9 +85,10 @@ class Tally:
         sums, votes = so_far = no_votes(model, block)
         known_scores = self._returns.scores if self._returns else {}
         for stage in stages(points):
-            if stage not in known_scores:
+            score = known_scores.get(stage)
+            if score is None:
                 self._add_stage(model, block, held_out, stage, so_far)
-            score = known_scores[stage] if stage in known_scores else so_far.score(block, weights)
+                score = so_far.score(block, weights)
             self._totals[points == stage.stop, 1:] += score
             progress(stage.stop / len(model.members))
         # Folds of a search may have different winners, and so different numbers of members.
