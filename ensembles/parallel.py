@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
@@ -35,7 +35,7 @@ def thread_count(threads: int | None) -> int:
 
 def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """Like `map`, on threads. Few items run ahead of the reader, so stopping early stops the work."""
     threads = thread_count(threads)
     if threads == 1:

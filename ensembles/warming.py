@@ -9,7 +9,7 @@ from ensembles.jit import CACHE_FOLDER
 from ensembles.learners import DecisionJungle, RotationForest
 from ensembles.model import Model, load
 from ensembles.model.member import NO_INTS, Leaves, Member, Splits
-from ensembles.schema import TrainingData
+from ensembles.schema import Spelling, TrainingData, parse_numbers
 from ensembles.splitting.sorting import sorting_order
 
 _COMPILED = CACHE_FOLDER / "complete"
@@ -22,7 +22,7 @@ def is_compiled() -> bool:
 
 def warm_up(training: bool = True) -> None:
     """Run each kernel that serving needs once; with `training`, every other too."""
-    numbers = np.arange(12.0)
+    numbers = parse_numbers(pa.array(map(str, range(12))), Spelling()).values
     table = pa.table({"size": numbers, "share": numbers / 7 % 1, "kind": list("abc" * 4)})
     data = TrainingData.prepare(table, numbers, task="regression")
     stump = Member(

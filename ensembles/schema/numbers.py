@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ensembles.schema.cells import to_floats
 from ensembles.schema.findings import Findings
+from ensembles.schema.plain_numbers import read_plain_numbers
 from ensembles.schema.spelling import Parsed, Spelling
 
 _SPELLINGS = (
@@ -33,6 +34,7 @@ _UNFORMAT = (
 )
 _EITHER_MARK = re.compile("[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$")
 _FLAGS = {"true": 1.0, "false": 0.0}
+_PROBE = 256
 
 
 @cache
@@ -108,8 +110,8 @@ def missing_numbers(spelling: Spelling) -> tuple[float, ...]:
 def _cast(cells: pa.Array) -> pa.Array | None:
     try:
         # A failing cast runs to the end and is slow, so a few cells go first.
-        if len(cells) > 256:
-            cells[:256].cast(pa.float64())
+        if len(cells) > _PROBE:
+            cells[:_PROBE].cast(pa.float64())
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
@@ -119,12 +121,25 @@ def _cast(cells: pa.Array) -> pa.Array | None:
 
 def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
     """A column of text, under exactly this spelling."""
+    if len(cells) > 100 * _PROBE and read_plain_numbers(cells[:_PROBE], spelling.decimal).bad.mean() > 0.3:
+        parsed = _parse_spelled(cells, spelling)  # Picking out so many would cost more than it saves.
+    else:
+        values, unread, _ = parsed = read_plain_numbers(cells, spelling.decimal)
+        if unread.any():
+            rows = np.flatnonzero(unread)
+            values[rows], unread[rows], _ = _parse_spelled(cells.filter(unread), spelling)
+    if markers := missing_numbers(spelling):
+        return parsed._replace(values=np.where(np.isin(parsed.values, markers), np.nan, parsed.values))
+    return parsed
+
+
+def _parse_spelled(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
     bad = np.zeros(len(cells), np.bool_)
-    plain = spelling.decimal == "."
-    numbers = _cast(cells) if plain else None
+    has_point = spelling.decimal == "."
+    numbers = _cast(cells) if has_point else None
     if numbers is None:
         cells = spelling.without_blanks(cells)
-        numbers = _cast(cells) if plain else None
+        numbers = _cast(cells) if has_point else None
     if numbers is None:
         if pc.any(pc.match_substring_regex(cells, _FORMATTED.pattern)).as_py():
             for old, new in _UNFORMAT:
@@ -136,7 +151,5 @@ def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Pars
             cells = pc.replace_substring(cells, old, new)
         numbers = cells.cast(pa.float64())
     values = to_floats(numbers)
-    blank = infinite = np.isinf(values)
-    if markers := missing_numbers(spelling):
-        blank = infinite | np.isin(values, markers)
-    return Parsed(np.where(blank, np.nan, values) if blank.any() else values, bad | infinite)
+    infinite = np.isinf(values)
+    return Parsed(np.where(infinite, np.nan, values) if infinite.any() else values, bad | infinite)

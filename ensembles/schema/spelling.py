@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import TypeAdapter
@@ -21,10 +22,14 @@ _METADATA_KEY = b"treeserve.spelling"
 
 
 class Parsed(NamedTuple):
-    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read."""
+    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read.
+
+    `are_integers` says that each cell is empty or as a program prints an integer: no mark, no leading zero.
+    """
 
     values: Floats
     bad: Flags
+    are_integers: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,14 @@ class Spelling:
         if date_order and self.date_order != "time":
             spelling = replace(spelling, date_order=date_order)
         return spelling
+
+    def with_markers(self, cells: pa.Array | pa.ChunkedArray, parsed: Parsed) -> "Spelling":
+        """With the texts that these cells have for a blank among its own."""
+        blank = np.isnan(parsed.values)
+        markers = []
+        if np.count_nonzero(blank) > cells.null_count:
+            markers = pc.unique(pc.utf8_trim_whitespace(cells.filter(blank & ~parsed.bad))).to_pylist()
+        return replace(self, missing=tuple(sorted({*self.missing, *markers} - {"", None})))
 
     def is_blank(self, text: str) -> bool:
         """Whether trimmed text stands for no value, in a column of numbers or dates."""

@@ -11,6 +11,7 @@ import pytest
 from ensembles.growing.bags import Bagging, allocate_bags, fill_bags
 
 HERE = Path(__file__).parent
+SCHEMA_KERNELS = HERE.parent / "schema" / "test_plain_numbers.py"
 
 
 def test_kernels_stay_in_bounds():
@@ -21,7 +22,7 @@ def test_kernels_stay_in_bounds():
             fill_bags(bagging, range(1), np.ones(9)[:2], allocate_bags(np.zeros(4), 1))
         return
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", str(HERE)],
+        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", HERE, SCHEMA_KERNELS],
         env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
         capture_output=True,
         text=True,
