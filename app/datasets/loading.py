@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from app.datasets.inference import Hints, retype_column
+from app.datasets.memory import release_memory
+from app.datasets.packing import unpack
 from app.datasets.plan import ColumnPlan
-from app.datasets.readers import release_memory
 from app.datasets.service import get_dataset
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
@@ -27,7 +28,7 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
         hints = Hints(name, plan.types[name], spellings[name].missing)
         column = retype_column(stored.column(stored.as_written(name)), hints, stored.habits)
         spellings[name] = column.spelling
-        return column.values
+        return unpack(column.values)
 
     def feature(position: int) -> pa.Array | pa.ChunkedArray:
         name = plan.features[position]

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from app.datasets.identifiers import is_named_as_identifier, number_identifies
 from app.datasets.inference import Hints, TypedColumn
+from app.datasets.packing import units_of, unpack
 from app.datasets.schemas import ColumnProfile, Frequency, Value
 from ensembles.arrays import Floats
-from ensembles.schema import infer_task, quoted, to_floats, to_seconds, varying_parts
+from ensembles.schema import infer_task, is_instant, quoted, to_floats, to_seconds, varying_parts
 
 _DATE_NAME = re.compile(r"date|datum|day\b|_at$|_on$|time", re.IGNORECASE)
 _TOP = 10
@@ -39,22 +42,23 @@ def profile_column(column: TypedColumn, hints: Hints) -> ColumnProfile:
 
 def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
     profile.missing = column.values.null_count
-    numbers = (to_floats if column.type == "numeric" else to_seconds)(column.values.drop_null())
+    units, scale = units_of(column.values)
+    numbers = _known_numbers(units)
     if not len(numbers):
         return
     ordered = np.sort(numbers)
     is_first = np.concatenate(([True], ordered[1:] != ordered[:-1]))
-    distinct = ordered[is_first]
+    distinct = ordered[is_first] / scale
     profile.distinct = len(distinct)
     if column.type == "datetime":
         profile.min, profile.max = _dates(distinct[[0, -1]], column)
         profile.calendar_parts = list(varying_parts(distinct))
         return
-    number = float if pa.types.is_floating(column.values.type) else int
+    number = float if pa.types.is_floating(unpack(column.values[:0]).type) else int
     profile.min, profile.max = number(distinct[0]), number(distinct[-1])
     # Scaled first, or a sum of large values would overflow.
-    scale = max(abs(distinct[0]), abs(distinct[-1]))
-    profile.mean = float(numbers.mean() if scale < 1e290 else (numbers / scale).mean() * scale)
+    largest = max(abs(distinct[0]), abs(distinct[-1]))
+    profile.mean = float(numbers.mean() / scale if largest < 1e290 else (numbers / largest).mean() * largest)
     # A hundred rows that keep the distinct values are inferred as the whole column would be.
     profile.task = infer_task(np.resize(distinct[:100], min(len(numbers), 100)))
     profile.left_out = number_identifies(profile.name, numbers, distinct)
@@ -67,6 +71,13 @@ def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
         counts = np.diff(np.flatnonzero(is_first), append=len(numbers))
         order = np.argsort(-counts, kind="stable")[:_TOP]
         profile.top = [Frequency(value=number(distinct[at]), count=counts[at]) for at in order]
+
+
+def _known_numbers(values: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    known = values.drop_null()
+    if known.type in (pa.int8(), pa.int32()):
+        return np.asarray(known).astype(np.int32, copy=False)  # which NumPy sorts fastest
+    return to_seconds(known) if is_instant(known.type) else to_floats(known)
 
 
 def _describe_levels(profile: ColumnProfile, column: TypedColumn) -> None:
@@ -97,7 +108,7 @@ def preview(columns: Sequence[TypedColumn]) -> list[list[Value | None]]:
 
 
 def _first_values(column: TypedColumn, count: int) -> Sequence[Value | None]:
-    values = column.values[:count]
+    values = unpack(column.values[:count])
     if column.type == "datetime":
         return _dates(to_seconds(values), column)
     return [None if value in column.spelling.missing else _short(value) for value in values.to_pylist()]

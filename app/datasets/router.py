@@ -1,14 +1,17 @@
 """The /datasets routes."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, get_origin
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from app.auth.scopes import TRAIN
 from app.datasets import service
+from app.datasets.memory import release_memory
 from app.datasets.receiving import Upload, receive_upload
 from app.datasets.schemas import DatasetProfile, DatasetSummary, UploadOptions
 from app.dependencies import Identifier, PagingDep, StorageDep
@@ -48,18 +51,30 @@ _UPLOAD_BODY = {
 }
 
 
+def _workspace(storage: StorageDep) -> Iterator[Path]:
+    """Cleared after the reply: deleting a large file takes a while."""
+    try:
+        with storage.blobs.scratch() as folder:
+            yield folder
+    finally:
+        release_memory()
+
+
 @router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
 async def upload_dataset(
-    request: Request, response: Response, options: Annotated[UploadOptions, Query()], storage: StorageDep
+    request: Request,
+    response: Response,
+    options: Annotated[UploadOptions, Query()],
+    storage: StorageDep,
+    folder: Annotated[Path, Depends(_workspace)],
 ) -> DatasetProfile:
     """Store a table: CSV, Excel, Parquet, Arrow, JSON or JSON Lines, plain or packed with gzip.
 
     Each option replaces a guess, and may be sent as a form field too.
     """
-    with storage.blobs.scratch() as folder:
-        upload = await receive_upload(request, folder)
-        options = _with_form_fields(options, upload)
-        dataset = await run_in_threadpool(service.create_dataset, storage, upload.source, options)
+    upload = await receive_upload(request, folder)
+    options = _with_form_fields(options, upload)
+    dataset = await run_in_threadpool(service.create_dataset, storage, upload.source, options)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return DatasetProfile.model_validate(dataset)
 

@@ -24,10 +24,6 @@ class UploadOptions(ReadOptions, extra="forbid"):
     )
     types: list[_TypeOverride] = Field(default=[], description="Column types, each as zip:categorical.")
 
-    @property
-    def needs_text(self) -> bool:
-        return bool(self.missing or self.decimal or self.types or self.skip_lines)
-
 
 class Frequency(BaseModel):
     value: Value

@@ -7,10 +7,10 @@ from typing import cast
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
-from app.datasets.inference import DatasetType, Hints, type_table
+from app.datasets.inference import DatasetType, Hints, plan_condensing, type_table
 from app.datasets.names import Names
 from app.datasets.profile import preview, profile_column
-from app.datasets.readers import Cells, Limits, Source, read_cells, release_memory
+from app.datasets.readers import Cells, Condensing, Limits, Source, read_cells
 from app.datasets.schemas import DatasetSummary, UploadOptions
 from app.datasets.stored import write_table
 from app.datasets.tables import Dataset
@@ -20,7 +20,7 @@ from app.paging import Page, Paging, paged
 from app.settings import Settings
 from app.storage import Storage
 from ensembles.errors import InputError
-from ensembles.parallel import available_threads
+from ensembles.parallel import thread_count
 
 _MOST_WARNINGS = 30
 # With fewer rows a column's work is mostly Python, which threads would only take turns at.
@@ -29,10 +29,7 @@ _ROWS_FOR_THREADS = 20_000
 
 def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> Dataset:
     with storage.blobs.scratch() as folder:
-        try:
-            dataset = convert(source, options, folder / "table", storage.settings)
-        finally:
-            release_memory()
+        dataset = convert(source, options, folder / "table", storage.settings)
         with storage.blobs.storing(folder / "table") as blob, storage.database.write() as session:
             dataset.blob_id, dataset.size_bytes = blob.id, blob.size
             session.add(dataset)
@@ -41,18 +38,20 @@ def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> 
 
 def convert(source: Source, options: UploadOptions, path: Path, settings: Settings) -> Dataset:
     """Write a file's typed table to `path`, and describe it."""
-    cells = read_cells(source, limits=Limits.of(settings), options=options)
+    threads = thread_count(settings.threads)
+    condensing = Condensing(lambda rows: plan_condensing(rows, _hints(Cells(rows, "csv"), options)), threads)
+    cells = read_cells(source, limits=Limits.of(settings), options=options, condensing=condensing)
     n_rows, n_columns = cells.table.shape
     if not n_rows or not n_columns:
         raise InputError(" ".join(["The file has no rows of data.", *cells.warnings]), field="file")
     if cells.encoding == "cp1252" and options.encoding is None:
         cells.warnings.append("Read as Windows-1252. If letters look wrong, set the `encoding` option.")
     hints = _hints(cells, options)
-    threads = (settings.threads or available_threads()) if n_rows >= _ROWS_FOR_THREADS else 1
+    threads = threads if n_rows >= _ROWS_FOR_THREADS else 1
     columns, habits = type_table(cells, hints, threads)
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(max(threads, 2)) as pool:
         writing = pool.submit(write_table, path, [hint.name for hint in hints], columns, habits)
-        profiles = list(map(profile_column, columns, hints))
+        profiles = list((pool.map if threads > 1 else map)(profile_column, columns, hints))
         writing.result()
     warnings = cells.warnings + [warning for column in columns for warning in column.warnings]
     if len(warnings) > _MOST_WARNINGS:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from app.datasets.inference import Habits, TypedColumn
+from app.datasets.packing import unpack
 from ensembles.schema import Column, Spelling, is_instant
 
 _UNSETTLED = b"treeserve.unsettled"
@@ -27,22 +28,24 @@ def _text_name(name: str) -> str:
 
 
 def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits) -> None:
-    fields, arrays, repetitive, varied = [], [], [], set()
+    fields, arrays, repetitive, split, varied = [], [], [], [], set()
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
         values = column.values.dictionary_decode() if column.type == "text" else column.values
-        fields.append(column.spelling.attach(pa.field(name, values.type)))
+        fields.append(column.spelling.attach(pa.field(name, values.type, nullable=values.null_count > 0)))
         arrays.append(values)
-        if column.type == "categorical" or _repeats(values):
+        if pa.types.is_integer(values.type) or pa.types.is_decimal(values.type):
+            split.append(name)  # Their high bytes, set apart, compress as well as a dictionary, and faster.
+        elif column.type == "categorical" or _repeats(values):
             repetitive.append(name)
         elif pa.types.is_floating(values.type):
             varied.add(name)
         if column.cells is not None:
             unsettled = column.ambiguous or len(column.bad_rows) > 0
+            arrays.append(text := column.cells.column())
             fields.append(
-                pa.field(_text_name(name), column.cells.type, True, {_UNSETTLED: b""} if unsettled else None)
+                pa.field(_text_name(name), text.type, True, {_UNSETTLED: b""} if unsettled else None)
             )
-            arrays.append(column.cells)
             repetitive.append(_text_name(name))
     pq.write_table(
         pa.table(arrays, pa.schema(fields, {_HABITS_KEY: _HABITS.dump_json(habits)})),
@@ -51,6 +54,9 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]
         # Measurements hardly compress, and trying would take most of the time.
         compression={field.name: "none" if field.name in varied else "lz4" for field in fields},
         use_dictionary=repetitive,
+        column_encoding=dict.fromkeys(split, "BYTE_STREAM_SPLIT"),
+        store_decimal_as_integer=True,
+        write_batch_size=2**14,
         write_statistics=False,
     )
 
@@ -91,8 +97,21 @@ class StoredTable:
         return self.read([stored_name]).column(0)
 
     def read(self, stored_names: Sequence[str]) -> pa.Table:
-        return self._file.read(list(dict.fromkeys(stored_names))).select(stored_names)
+        return _unpacked(self._file.read(list(dict.fromkeys(stored_names)))).select(stored_names)
 
     def chunks(self, stored_names: Sequence[str]) -> Iterator[pa.Table]:
         for group in range(self._file.num_row_groups):
-            yield self._file.read_row_group(group, list(dict.fromkeys(stored_names))).select(stored_names)
+            table = self._file.read_row_group(group, list(dict.fromkeys(stored_names)))
+            yield _unpacked(table).select(stored_names)
+
+
+def _unpacked(table: pa.Table) -> pa.Table:
+    columns = [
+        column.cast(column.type.value_type) if _is_coded_text(field) else unpack(column)
+        for field, column in zip(table.schema, table.columns, strict=True)
+    ]
+    return pa.table(columns, names=table.column_names)
+
+
+def _is_coded_text(field: pa.Field) -> bool:
+    return bool(field.name.startswith(_text_name("")) and pa.types.is_dictionary(field.type))

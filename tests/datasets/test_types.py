@@ -1,13 +1,8 @@
 """A column's type and values, from all its cells."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from app.datasets.readers import Limits, delimited, read_cells
-from app.datasets.schemas import UploadOptions
-from app.settings import Settings
 from ensembles import InputError
 
 
@@ -225,38 +220,3 @@ def test_the_profile(read):
     assert columns["kind"]["top"] == [{"value": "a", "count": 2}, {"value": "b", "count": 1}]
     assert (columns["day"]["min"], columns["day"]["max"]) == ("2024-01-31", "2024-02-01")
     assert columns["day"]["calendar_parts"] == ["month", "day", "weekday"]
-
-
-@pytest.mark.parametrize(
-    ("late", "is_converted"),
-    [
-        *((cell, True) for cell in ["", '""', " +.5 ", "1e3", '"2.5"', "1\t1\t1\t1\ta\n\n7\t1"]),
-        *((cell, False) for cell in ["NA", "nan", "-inf", "1e999", " ", "1,234.5", "junk", '"1\n"']),
-    ],
-)
-def test_decimals_converted_while_parsing_are_read_as_their_text_is(
-    read, tmp_path, monkeypatch, late, is_converted
-):
-    monkeypatch.setattr(delimited, "LONGEST_ROW", 2**17)
-    amounts = np.random.default_rng(0).normal(size=12_000).round(4)
-    rows = len(amounts)
-    content = table(
-        id=range(rows),
-        x=[*amounts[:-9], late, *amounts[-8:]],
-        few=amounts.round(1),
-        doubtful=["1,234"] * rows,
-        whole=np.arange(rows) * 1.0,
-        kind=["a"] * rows,
-    ).encode()
-    kinds = read_cells(content, limits=Limits.of(Settings()), options=UploadOptions()).table.schema.types
-    assert [at for at, kind in enumerate(kinds) if kind != pa.string()] == [1] * is_converted
-
-    def stored():
-        dataset = read(content).dataset
-        return dataset.columns, dataset.warnings, dataset.preview, pq.read_table(tmp_path / "table")
-
-    converted = stored()
-    monkeypatch.setattr(UploadOptions, "needs_text", True)
-    as_text = stored()
-    assert converted[:3] == as_text[:3]
-    assert converted[3].equals(as_text[3], check_metadata=True)

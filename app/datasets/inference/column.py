@@ -13,6 +13,7 @@ from ensembles.schema import Parsed, Spelling, quoted
 
 DatasetType = Literal["numeric", "categorical", "datetime", "text"]
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+_LONGEST_TEXT = 2**30  # The plain string type holds 2 GiB an array.
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,13 @@ class TypedColumn:
     """`cells` keeps the text of numbers and dates wherever another reading of it is conceivable.
 
     `ambiguous` says that another decimal mark or date order fits the column too, and `shows_spelling` that
-    it rules the others out. `bad_rows` could not be read, and are blank.
+    it rules the others out. `bad_rows` could not be read, and are blank. Numbers in `values` may be packed.
     """
 
     type: DatasetType
     values: Column
     spelling: Spelling = field(default_factory=Spelling)
-    cells: Column | None = None
+    cells: "Texts | None" = None
     ambiguous: bool = False
     shows_spelling: bool = False
     bad_rows: Offsets = field(default_factory=lambda: np.empty(0, np.int64))
@@ -64,6 +65,15 @@ class Texts:
     values: Column
     indices: np.typing.NDArray[np.int32] | None = None
 
+    @staticmethod
+    def of_dictionaries(cells: pa.ChunkedArray) -> "Texts":
+        """As `encoded` would give their text: only the values in use, a null among them, in order of use."""
+        if cells.nbytes > _LONGEST_TEXT:
+            cells = cells.cast(pa.dictionary(pa.int32(), pa.large_string()))
+        coded = cells.combine_chunks()
+        used = pc.dictionary_encode(coded.indices, null_encoding="encode")
+        return Texts(coded.dictionary.take(used.dictionary), used.indices.to_numpy())
+
     @property
     def n_rows(self) -> int:
         return len(self.values if self.indices is None else self.indices)
@@ -71,8 +81,7 @@ class Texts:
     def encoded(self) -> "Texts":
         if self.indices is not None:
             return self
-        # The plain string type holds 2 GiB an array.
-        values = self.values.cast(pa.large_string()) if self.values.nbytes > 2**30 else self.values
+        values = self.values.cast(pa.large_string()) if self.values.nbytes > _LONGEST_TEXT else self.values
         coded = pc.dictionary_encode(values, null_encoding="encode")
         coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
         return Texts(coded.dictionary, coded.indices.to_numpy())
@@ -86,7 +95,11 @@ class Texts:
         return values if self.indices is None else values.take(self.indices)
 
     def column(self) -> Column:
-        return self.spread(self.values)
+        """One text a row, as a dictionary if they repeat enough to be stored so."""
+        if self.indices is None or len(self.values) > min(self.n_rows // 10, 2**14):
+            return self.spread(self.values)
+        coded = pc.dictionary_encode(self.values)  # Parquet wants a null among the indices, not the values.
+        return pa.DictionaryArray.from_arrays(self.spread(coded.indices), coded.dictionary, safe=False)
 
     def matching(self, pattern: str) -> Flags:
         found = pc.match_substring_regex(self.values, pattern).fill_null(False)

@@ -26,7 +26,7 @@ def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
         orders = ["ymd"]
     spelling = Spelling(hints.missing, date_order=orders[0] if orders else hints.date_order)
     parsed = parse_dates(texts.values, spelling)
-    column = TypedColumn("datetime", texts.spread(to_timestamps(parsed.values)), spelling, texts.column())
+    column = TypedColumn("datetime", texts.spread(to_timestamps(parsed.values)), spelling, texts)
     column.ambiguous = len(orders) > 1
     column.shows_spelling = len(orders) == 1 and orders[0] in ("dmy", "mdy")
     return column if settle_misfits(column, texts, parsed, hints) else column.warnings

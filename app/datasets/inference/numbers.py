@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from app.datasets.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
 from app.datasets.inference.misfits import VARIED, settle_misfits
-from app.datasets.readers.decimals import MOST_LEVELS
+from app.datasets.packing import EXACT_INTEGERS, pack
 from ensembles.arrays import Floats
 from ensembles.schema import Parsed, Spelling, parse_numbers, quoted
 
-# From here on, neighbouring whole numbers are one float.
-EXACT_INTEGERS = 2**53
+# No model has a category with more levels that are all numbers, so past this their text is not kept.
+_MOST_LEVELS = 1000
 CALENDAR_NAME = re.compile(
     r"(?<![a-z])(year|month|week|day|hour|minute|second|yr|yy|mm|dd|hh|hr)s?(?![a-z])", re.IGNORECASE
 )
@@ -36,7 +36,8 @@ def is_quicker_cell_by_cell(cells: Column, hints: Hints) -> bool:
     if probe is cells:
         return True
     _, parsed = _fewest_bad(probe, _spellings(hints.missing, hints.decimal)[:2])
-    return not parsed.bad.any() and len(np.unique(parsed.values)) > 0.8 * len(probe)
+    is_varied = len(np.unique(parsed.values)) > 0.8 * len(probe)
+    return (parsed.are_integers and not hints.digits_are_codes) or (is_varied and not parsed.bad.any())
 
 
 def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
@@ -45,46 +46,37 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     if best is None:
         return _units_warning(texts, hints)
     spelling, parsed = best
-    blank = np.isnan(parsed.values)
-    known = parsed.values[~blank] if blank.any() else parsed.values
-    whole = is_whole(known)
-    if whole and not hints.type and (codes := _as_codes(texts, known, hints)) is not None:
+    if parsed.are_integers and not (hints.digits_are_codes or hints.missing):
+        return TypedColumn("numeric", texts.spread(pack(parsed.values, whole=True)), spelling)
+    whole = is_whole(parsed.values)
+    if whole and not hints.type and (codes := _as_codes(texts, parsed.values, hints)) is not None:
         return codes
 
-    has_markers = len(blank) - len(known) > texts.values.null_count
-    markers = texts.distinct(blank & ~parsed.bad).to_pylist() if has_markers else []
-    spelling = replace(spelling, missing=tuple(sorted({*hints.missing, *markers} - {""})))
-    column = TypedColumn("numeric", texts.spread(number_array(parsed.values, whole)), spelling)
+    spelling = spelling.with_markers(texts.values, parsed)
+    column = TypedColumn("numeric", texts.spread(pack(parsed.values, whole)), spelling)
     if not settle_misfits(column, texts, parsed, hints):
         return column.warnings
-    are_digits = whole and _are_digits(texts)
-    has_marks = not whole or (not are_digits and bool(texts.matching("[^-0-9]").any()))
+    has_marks = not whole or any(
+        Texts(x).matching("[^-0-9]").any() for x in (texts.values[:256], texts.values)
+    )
     if has_marks and not hints.decimal:
         _weigh_other_mark(column, texts.values, parsed)
-    if whole:
-        # 01 and +44 may yet be asked for as levels, or as ids.
-        may_be_codes = has_marks or (
-            _has_leading_zero(texts.values) if are_digits else texts.matching(r"^-?0\d").any()
-        )
-    else:
-        may_be_codes = len(np.unique(known[: 20 * MOST_LEVELS])) <= MOST_LEVELS
+    # 01 and +44 may yet be asked for as levels, or as ids.
+    may_be_codes = (has_marks or texts.matching(r"^-?0\d").any()) if whole else _has_few_values(parsed.values)
     if may_be_codes or column.ambiguous or len(column.bad_rows):
-        column.cells = texts.column()
+        column.cells = texts
     return column
 
 
 def is_whole(numbers: Floats) -> bool:
-    return all(bool((part == np.rint(part)).all()) for part in (numbers[:100], numbers))
+    """Blanks do not count."""
+    return not any((part > np.floor(part)).any() for part in (numbers[:100], numbers))
 
 
-def number_array(numbers: Floats, whole: bool) -> pa.Array:
-    """Whole numbers get the narrowest integer type: labels keep their type, and 0/1 columns stay small."""
-    array = pa.array(numbers, from_pandas=True)
-    largest = np.fmax.reduce(np.abs(numbers), initial=0) if whole else np.inf
-    for kind, limit in ((pa.int8(), 2**7), (pa.int32(), 2**31), (pa.int64(), EXACT_INTEGERS)):
-        if largest < limit:
-            return array.cast(kind, safe=False)
-    return array
+def _has_few_values(numbers: Floats) -> bool:
+    """Judged by the first that are not blank."""
+    count = 20 * _MOST_LEVELS
+    return all(len(np.unique(x[~np.isnan(x)][:count])) <= _MOST_LEVELS for x in (numbers[:count], numbers))
 
 
 @lru_cache(maxsize=16)
@@ -139,17 +131,9 @@ def _weigh_other_mark(column: TypedColumn, cells: Column, parsed: Parsed) -> Non
     column.ambiguous = not column.shows_spelling and not np.array_equal(rival.values, parsed.values, True)
 
 
-def _are_digits(texts: Texts) -> bool:
-    """Ten times quicker than a pattern, and true of most columns of whole numbers."""
-    return bool(pc.all(pc.ascii_is_decimal(texts.values)).as_py())
-
-
-def _has_leading_zero(digits: Column) -> bool:
-    return bool(pc.any(pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))).as_py())
-
-
 def _as_codes(texts: Texts, numbers: Floats, hints: Hints) -> list[str] | None:
     """None unless these whole numbers are codes, which keep their digits as they were written."""
+    numbers = numbers[~np.isnan(numbers)]
     if hints.digits_are_codes and not texts.matching(r"[.,]\d").any():
         warning = (
             f"Column {quoted(hints.name)} stores whole numbers as text, so they are read as codes. "
@@ -158,8 +142,6 @@ def _as_codes(texts: Texts, numbers: Floats, hints: Hints) -> list[str] | None:
         return [warning] * (len(np.unique(numbers[:1000])) > VARIED)
     if np.abs(numbers).max() >= EXACT_INTEGERS and texts.matching(r"^\s*-?\d{16,}\s*$").any():
         return []
-    if _are_digits(texts) and not _has_leading_zero(texts.values):
-        return None
     padded = texts.matching(r"^\s*0\d+\s*$")
     if not padded.any() or (CALENDAR_NAME.search(hints.name) and numbers.max() < 100):
         return None

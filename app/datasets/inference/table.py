@@ -11,14 +11,9 @@ import pyarrow.compute as pc
 from app.datasets.inference.categories import choose_markers, read_levels
 from app.datasets.inference.column import Column, Habits, Hints, Texts, TypedColumn, sample
 from app.datasets.inference.dates import THREE_NUMBERS, read_dates
-from app.datasets.inference.numbers import (
-    EXACT_INTEGERS,
-    is_quicker_cell_by_cell,
-    is_whole,
-    number_array,
-    read_numbers,
-)
-from app.datasets.readers import Cells, release_memory
+from app.datasets.inference.numbers import is_quicker_cell_by_cell, is_whole, read_numbers
+from app.datasets.packing import EXACT_INTEGERS, pack, unpack
+from app.datasets.readers import CODED_TEXT, Cells
 from ensembles.errors import InputError
 from ensembles.parallel import map_in_order
 from ensembles.schema import (
@@ -33,23 +28,19 @@ from ensembles.schema import (
     to_floats,
 )
 
-_ROWS_WORTH_RELEASING = 200_000
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Habits]:
     """Takes the table out of `cells`, so that each column's text is freed as soon as it is read."""
-    pending = dict(enumerate(cells.table.columns))
+    pending, schema = dict(enumerate(cells.table.columns)), cells.table.schema
     cells.table = cells.table.select([])
 
     def read(position: int) -> TypedColumn:
-        if cells.format == "csv" and pa.types.is_floating(pending[position].type):
-            # The reader converts only what its text would have been read as, beyond doubt.
-            return TypedColumn("numeric", pending.pop(position), shows_spelling=True)
-        column = type_column(pending.pop(position), hints[position], cells.declares_types)
-        if len(column.values) > _ROWS_WORTH_RELEASING:
-            release_memory()
-        return column
+        column, hint = pending.pop(position), hints[position]
+        if cells.format == "csv" and not is_text(column.type):
+            return _from_condensed(column, Spelling.of(schema.field(position)), hint)
+        return type_column(column, hint, cells.declares_types)
 
     columns = list(map_in_order(read, range(len(hints)), threads))
     habits = _habits(columns, hints, cells)
@@ -66,6 +57,30 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list
     return columns, habits
 
 
+def plan_condensing(first_rows: pa.Table, hints: Sequence[Hints]) -> pa.Schema:
+    """How to keep each column of a large text file, so that it is typed as its text would have been."""
+    return pa.schema(map(_condensed_form, first_rows.columns, hints))
+
+
+def _condensed_form(cells: pa.ChunkedArray, hints: Hints) -> pa.Field:
+    column = read_numbers(Texts(cells), hints) if not hints.type and _has_digits(cells) else None
+    if isinstance(column, TypedColumn) and column.cells is None:
+        if not pa.types.is_integer(column.values.type):
+            if column.shows_spelling or hints.decimal:
+                return column.spelling.attach(pa.field(hints.name, pa.float64()))
+        elif not hints.missing:
+            return column.spelling.attach(pa.field(hints.name, pa.int64()))
+    repeats = pc.count_distinct(cells).as_py() < len(cells) / 3
+    return pa.field(hints.name, CODED_TEXT if repeats else pa.string())
+
+
+def _from_condensed(cells: pa.ChunkedArray, spelling: Spelling, hints: Hints) -> TypedColumn:
+    if cells.type == CODED_TEXT:
+        return _from_text(Texts.of_dictionaries(cells), hints)
+    shows_spelling = not (pa.types.is_integer(cells.type) or hints.decimal)
+    return TypedColumn("numeric", cells, spelling, shows_spelling=shows_spelling)
+
+
 def retype_column(cells: Column, hints: Hints, habits: Habits) -> TypedColumn:
     """A stored column under another type, read as its upload would have read it."""
     hints = replace(hints, decimal=habits.decimal, date_order=habits.date_order)
@@ -75,9 +90,9 @@ def retype_column(cells: Column, hints: Hints, habits: Habits) -> TypedColumn:
 def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> TypedColumn:
     kind = cells.type
     if is_text(kind):
-        return _from_text(cells, replace(hints, digits_are_codes=declares_types))
+        return _from_text(Texts(cells), replace(hints, digits_are_codes=declares_types))
     if pa.types.is_decimal(kind):
-        return _from_text(cells.cast(pa.string()), replace(hints, decimal="."))
+        return _from_text(Texts(cells.cast(pa.string())), replace(hints, decimal="."))
     if pa.types.is_duration(kind):
         cells = pa.array(to_floats(pc.cast(cells, pa.duration("us"), safe=False).cast(pa.int64())) / 1e6)
     if is_instant(kind) and hints.type in (None, "datetime"):
@@ -89,7 +104,7 @@ def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> Ty
     if pa.types.is_dictionary(kind) or not hints.type:
         hints = replace(hints, type=hints.type or "categorical")
     try:
-        return _from_text(parse_levels(cells, Spelling()), hints)
+        return _from_text(Texts(parse_levels(cells, Spelling())), hints)
     except InputError:
         raise
     except ValueError as problem:
@@ -119,17 +134,16 @@ def _from_numbers(cells: Column, hints: Hints, declares_types: bool) -> TypedCol
         blank |= np.isin(numbers, parse_numbers(pa.array(hints.missing), Spelling()).values)
     numbers = np.where(blank, np.nan, numbers) if blank.any() else numbers
     # A spreadsheet has only floats, whole or not.
-    whole = pa.types.is_integer(cells.type) or (not declares_types and is_whole(numbers[~np.isnan(numbers)]))
-    column.values = number_array(numbers, whole)
+    whole = pa.types.is_integer(cells.type) or (not declares_types and is_whole(numbers))
+    column.values = pack(numbers, whole)
     return column
 
 
-def _from_text(cells: Column, hints: Hints) -> TypedColumn:
-    texts = Texts(cells)
+def _from_text(texts: Texts, hints: Hints) -> TypedColumn:
     if hints.type in ("categorical", "text"):
         return read_levels(texts, hints)
-    has_digits = _has_digits(cells)
-    if not (has_digits and is_quicker_cell_by_cell(cells, hints)):
+    has_digits = _has_digits(texts.values)
+    if not (has_digits and is_quicker_cell_by_cell(texts.values, hints)):
         texts = texts.encoded()
         has_digits = _has_digits(texts.values)
     warnings = []
@@ -141,7 +155,7 @@ def _from_text(cells: Column, hints: Hints) -> TypedColumn:
             warnings += outcome
     texts = texts.encoded()
     if not hints.type and not len(parse_levels(texts.values, Spelling(hints.missing)).drop_null()):
-        return TypedColumn("numeric", pa.nulls(len(cells), pa.float64()))
+        return TypedColumn("numeric", pa.nulls(texts.n_rows, pa.float64()))
     column = read_levels(texts, hints)
     column.warnings += warnings[:1]
     return column
@@ -194,11 +208,11 @@ def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> Typ
     settled = _from_text(column.cells, replace(hints, decimal=mark, type="numeric"))
     settled.cells, settled.ambiguous = column.cells, len(marks) != 1
     if settled.ambiguous and (has_commas or marks or habits.has_semicolons):
-        texts = Texts(column.cells)
-        row = int(np.argmax(texts.matching("[.,]")))
+        texts = column.cells
+        row = int(texts.rows(texts.matching("[.,]"))[0])
         settled.warnings.append(
             f"Column {quoted(hints.name)} could have either decimal mark: {texts.example(row, hints)} "
-            f"is read as {settled.values[row].as_py()}. Set the `decimal` option to '.' or ','."
+            f"is read as {unpack(settled.values[row:])[0].as_py()}. Set the `decimal` option to '.' or ','."
         )
     return settled
 
@@ -206,7 +220,7 @@ def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> Typ
 def _with_date_order(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
     """The order that the rest of the file shows, or else the customary one, provided that it fits."""
     assert column.cells is not None
-    texts = Texts(column.cells).encoded()
+    texts = column.cells.encoded()
     european = habits.has_semicolons or "," in habits.marks or habits.decimal == ","
     customary = "dmy" if european or not texts.matching("/").any() else "mdy"
     order = next(iter(habits.orders)) if len(habits.orders) == 1 else customary

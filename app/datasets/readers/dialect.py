@@ -14,6 +14,7 @@ from mmap import mmap
 from typing import TYPE_CHECKING
 
 from app.datasets.readers.header import Row, is_value
+from ensembles.errors import InputError
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -64,6 +65,13 @@ class Head:
     rows: list[Row]
     lines: list[int]
     offsets: list[int]
+
+
+def row_too_long() -> InputError:
+    return InputError(
+        f"A row is longer than {LONGEST_ROW // 2**21} MiB. Look for a quote that is never closed.",
+        field="file",
+    )
 
 
 def first_lines(data: bytes | mmap, start: int, count: int) -> list[str]:

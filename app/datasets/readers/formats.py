@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from app.datasets.readers.cells import Cells
 from app.datasets.readers.columnar import read_arrow, read_parquet
+from app.datasets.readers.condensing import Condensing
 from app.datasets.readers.delimited import read_delimited
 from app.datasets.readers.excel import read_excel
 from app.datasets.readers.json_tables import read_json
@@ -30,13 +31,18 @@ _OTHER_FORMATS = re.compile(
 
 
 def read_cells(
-    source: Source, *, limits: Limits, options: ReadOptions | None = None, expected: Sequence[str] = ()
+    source: Source,
+    *,
+    limits: Limits,
+    options: ReadOptions | None = None,
+    expected: Sequence[str] = (),
+    condensing: Condensing | None = None,
 ) -> Cells:
     """`expected` are the column names that a model knows; the line that holds them is the header."""
     options = options or ReadOptions()
     if first_bytes(source, 2) == b"\x1f\x8b":
         source = gunzip(source, limits)
-    cells = _read(source, limits, options, expected)
+    cells = _read(source, limits, options, expected, condensing)
     limits.check_shape(*cells.table.shape)
     for name in ReadOptions.model_fields.keys() - _OPTIONS_BY_FORMAT.get(cells.format, set()):
         if getattr(options, name) != ReadOptions.model_fields[name].default:
@@ -44,7 +50,13 @@ def read_cells(
     return cells
 
 
-def _read(source: Source, limits: Limits, options: ReadOptions, expected: Sequence[str]) -> Cells:
+def _read(
+    source: Source,
+    limits: Limits,
+    options: ReadOptions,
+    expected: Sequence[str],
+    condensing: Condensing | None,
+) -> Cells:
     start = first_bytes(source, 64)
     if start.startswith(b"PAR1\x15"):
         return read_parquet(source, limits)
@@ -62,6 +74,6 @@ def _read(source: Source, limits: Limits, options: ReadOptions, expected: Sequen
     if _JSON_START.match(first_bytes(text, 1024).removeprefix(codecs.BOM_UTF8)):
         cells = read_json(text, limits)
     else:
-        cells = read_delimited(text, limits, options, expected)
+        cells = read_delimited(text, limits, options, expected, condensing)
     cells.encoding = encoding
     return cells

@@ -1,7 +1,7 @@
 """From the rows of a text file or a sheet to a table: names on top, and lines that are no data taken out."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from app.datasets.readers.cells import Cells, column_names
 from app.datasets.readers.header import Layout, Row, is_value, is_word
 from app.datasets.readers.options import ReadOptions
-from ensembles.arrays import Flags, Offsets
+from ensembles.arrays import Flags, Floats, Offsets
 from ensembles.errors import InputError
-from ensembles.schema import Spelling, listing, parse_numbers, quoted
+from ensembles.schema import Spelling, listing, parse_numbers, quoted, to_floats
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|gesamt)\b.{0,20}", re.IGNORECASE)
 _MOST_NOTE_LINES = 10
@@ -60,7 +60,7 @@ def tidy(
     skip(np.flatnonzero(np.isin(lines, options.skip_lines)), "named by `skip_lines`", asked_strays)
     strays = [stray for stray in grid.strays if stray.line not in asked]
 
-    lone = _rows_where(body, range(body.num_columns - 1, 0, -1), lambda _: "")
+    lone = lone_rows(body)
     first_cells = _text(body.column(0).take(lone) if body.num_columns > 1 else body.column(0))
     is_empty = pc.equal(first_cells, "").to_numpy()
     empty = lone[is_empty]
@@ -101,6 +101,16 @@ def tidy(
     cells.lines = lines[kept]
     cells.table = _named(_without_rows(body, kept), grid, cells)
     return cells
+
+
+def lone_rows(body: pa.Table) -> Offsets:
+    """The rows that are empty after their first cell."""
+    return _rows_where(body, range(body.num_columns - 1, 0, -1), lambda _: "")
+
+
+def names_under(header: Row, layout: Layout) -> tuple[list[str], list[str]]:
+    """The columns' names, and a warning if any had to be numbered."""
+    return ([str(at) for at in range(len(header))], []) if layout.header is None else column_names(header)
 
 
 def malformed_error(strays: Sequence[Stray], width: int) -> InputError:
@@ -145,9 +155,21 @@ def _rows_where(body: pa.Table, columns: range, wanted: Callable[[int], str]) ->
             break
         column = body.column(at) if len(rows) == body.num_rows else body.column(at).take(rows)
         # Chunk by chunk, since trimming copies.
-        found = [pc.equal(_text(chunk), wanted(at)) for chunk in column.chunks]
+        found = [_holds(chunk, wanted(at)) for chunk in column.chunks]
         rows = rows[pa.chunked_array(found, pa.bool_()).to_numpy()]
     return rows
+
+
+def _holds(cells: pa.Array, text: str) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        return _holds(cells.dictionary, text).take(cells.indices).fill_null(not text)
+    if _holds_numbers(cells) and not is_value(text):
+        return pa.repeat(False, len(cells)) if text else cells.is_null()
+    return pc.equal(_text(cells), text)
+
+
+def _holds_numbers(cells: pa.Array | pa.ChunkedArray) -> bool:
+    return any(test(cells.type) for test in (pa.types.is_integer, pa.types.is_decimal, pa.types.is_floating))
 
 
 def _is_out_of_place(text: str, grid: Grid) -> bool:
@@ -179,9 +201,7 @@ def _is_total(body: pa.Table, row: int, needs_label: bool) -> bool:
         return False
     needed, fewest_addends = (1, 2) if labelled else (2, 5)
     for at in [at for at, text in enumerate(texts) if is_value(text)][:20]:
-        column = _text(body.column(at)[: row + 1])
-        for spelling in (Spelling(thousands=","), Spelling(decimal=",", thousands=".")):
-            values = parse_numbers(column, spelling).values
+        for values in _readings(body.column(at)[: row + 1]):
             addends = values[:-1][np.isfinite(values[:-1]) & (values[:-1] != 0)]
             if len(addends) >= fewest_addends and np.isclose(addends.sum(), values[-1], rtol=1e-3, atol=0):
                 needed -= 1
@@ -189,6 +209,15 @@ def _is_total(body: pa.Table, row: int, needs_label: bool) -> bool:
         if not needed:
             return True
     return False
+
+
+def _readings(column: pa.ChunkedArray) -> Iterator[Floats]:
+    if _holds_numbers(column):
+        yield to_floats(column)
+        return
+    text = _text(column)
+    for spelling in (Spelling(thousands=","), Spelling(decimal=",", thousands=".")):
+        yield parse_numbers(text, spelling).values
 
 
 def _without_rows(body: pa.Table, kept: Flags) -> pa.Table:
@@ -201,12 +230,11 @@ def _without_rows(body: pa.Table, kept: Flags) -> pa.Table:
 
 def _named(body: pa.Table, grid: Grid, cells: Cells) -> pa.Table:
     """The table under its names, without columns that have neither a name nor a value."""
-    names, warnings = column_names(grid.header)
+    names, warnings = names_under(grid.header, grid.layout)
     cells.warnings += warnings
     void = {at for at, name in enumerate(grid.header) if not name and _is_empty(body.column(at))}
     if grid.layout.header is None:
         # Names by position must not shift between files, so only a trailing separator's column goes.
-        names = [str(at) for at in range(body.num_columns)]
         void = {body.num_columns - 1} & void if body.num_rows > 20 else set()
     if void:
         cells.warnings.append(

@@ -25,11 +25,6 @@ class ReadOptions(BaseModel):
         default=False, description="Leave out lines with too few or too many fields."
     )
 
-    @property
-    def needs_text(self) -> bool:
-        """Whether even plain decimals must be read as text."""
-        return True
-
     @field_validator("separator")
     @classmethod
     def _one_character(cls, separator: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """A file's content, held in memory or on disk, and its text."""
 
 import gzip
+import io
 import mmap
 import zlib
 from pathlib import Path
@@ -36,7 +37,7 @@ def first_bytes(source: Source, count: int) -> bytes:
 
 
 def gunzip(source: Source, limits: Limits) -> bytes:
-    unpacked = pa.BufferOutputStream()
+    unpacked = io.BytesIO()
     try:
         with open_source(source) as file, gzip.open(file) as stream:
             while block := stream.read(2**22):
@@ -44,14 +45,13 @@ def gunzip(source: Source, limits: Limits) -> bytes:
                 unpacked.write(block)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file is damaged or cut short: {error}.", field="file") from None
-    return bytes(unpacked.getvalue())
+    return unpacked.getvalue()
 
 
 def as_utf8(source: Source, encoding: str | None) -> tuple[Source, str]:
     """The same text in UTF-8, which may be the source itself, and the encoding that it was in."""
-    data = content(source)
     if encoding is None:
-        matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"])
+        matches = charset_normalizer.from_bytes(content(source), cp_isolation=["utf_8", "utf_16", "cp1252"])
         if not matches:
             raise InputError(
                 "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or Excel. "
@@ -62,8 +62,9 @@ def as_utf8(source: Source, encoding: str | None) -> tuple[Source, str]:
         if any("utf_8" in match.could_be_from_charset for match in matches):
             return source, "utf_8"
         encoding = matches[0].encoding
+        del matches  # They hold the whole file.
     try:
-        return data.decode(encoding).encode(), encoding
+        return content(source).decode(encoding).encode(), encoding
     except UnicodeError as error:
         raise InputError(
             f"The file is not in {encoding} ({error}). Name its encoding with the `encoding` option.",
