@@ -10,7 +10,7 @@ from app.connections import Connection
 from app.errors import Invalid, Unavailable
 from app.logs import configure_logging
 from app.settings import Settings
-from app.startup import importing
+from app.startup import importing, use_one_heap
 from app.worker.supervisor import Supervisor
 
 logger = logging.getLogger("app.server")
@@ -18,18 +18,17 @@ logger = logging.getLogger("app.server")
 
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests and jobs in hand."""
+    use_one_heap()
     configure_logging(settings.log_level)
     with _bind(settings) as listener, Supervisor(settings) as workers:
         # Imported only now, so that the workers load while this process does.
         with importing():
             import ensembles
-            from app.datasets.memory import use_one_heap
             from app.gate import is_loopback
             from app.main import create_app
             from app.migrations import migrate
             from app.storage import Storage
 
-        use_one_heap()
         storage = Storage(settings)
         migrate(storage.database)
         api, app = create_app(storage, workers)
