@@ -47,8 +47,8 @@ def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
     if not len(numbers):
         return
     ordered = np.sort(numbers)
-    is_first = np.concatenate(([True], ordered[1:] != ordered[:-1]))
-    distinct = ordered[is_first] / scale
+    firsts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
+    distinct = ordered.take(firsts) / scale
     profile.distinct = len(distinct)
     if column.type == "datetime":
         profile.min, profile.max = _dates(distinct[[0, -1]], column)
@@ -68,7 +68,7 @@ def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
             "counts. Save them as dates to train on month and weekday too."
         )
     if len(distinct) <= _FEW_NUMBERS:
-        counts = np.diff(np.flatnonzero(is_first), append=len(numbers))
+        counts = np.diff(firsts, append=len(numbers))
         order = np.argsort(-counts, kind="stable")[:_TOP]
         profile.top = [Frequency(value=number(distinct[at]), count=counts[at]) for at in order]
 

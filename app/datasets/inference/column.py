@@ -66,11 +66,13 @@ class Texts:
     indices: np.typing.NDArray[np.int32] | None = None
 
     @staticmethod
-    def of_dictionaries(cells: pa.ChunkedArray) -> "Texts":
+    def of_dictionaries(cells: pa.ChunkedArray, may_list_unused: bool) -> "Texts":
         """As `encoded` would give their text: only the values in use, a null among them, in order of use."""
         if cells.nbytes > _LONGEST_TEXT:
             cells = cells.cast(pa.dictionary(pa.int32(), pa.large_string()))
         coded = cells.combine_chunks()
+        if not (may_list_unused or coded.null_count):
+            return Texts(coded.dictionary, coded.indices.to_numpy())
         used = pc.dictionary_encode(coded.indices, null_encoding="encode")
         return Texts(coded.dictionary.take(used.dictionary), used.indices.to_numpy())
 

@@ -38,9 +38,14 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list
 
     def read(position: int) -> TypedColumn:
         column, hint = pending.pop(position), hints[position]
-        if cells.format == "csv" and not is_text(column.type):
-            return _from_condensed(column, Spelling.of(schema.field(position)), hint)
-        return type_column(column, hint, cells.declares_types)
+        if cells.format != "csv" or is_text(column.type):
+            return type_column(column, hint, cells.declares_types)
+        if column.type == CODED_TEXT:
+            return _from_text(Texts.of_dictionaries(column, may_list_unused=cells.skipped_rows > 0), hint)
+        shows_spelling = not (pa.types.is_integer(column.type) or hint.decimal)
+        return TypedColumn(
+            "numeric", column, Spelling.of(schema.field(position)), shows_spelling=shows_spelling
+        )
 
     columns = list(map_in_order(read, range(len(hints)), threads))
     habits = _habits(columns, hints, cells)
@@ -72,13 +77,6 @@ def _condensed_form(cells: pa.ChunkedArray, hints: Hints) -> pa.Field:
             return column.spelling.attach(pa.field(hints.name, pa.int64()))
     repeats = pc.count_distinct(cells).as_py() < len(cells) / 3
     return pa.field(hints.name, CODED_TEXT if repeats else pa.string())
-
-
-def _from_condensed(cells: pa.ChunkedArray, spelling: Spelling, hints: Hints) -> TypedColumn:
-    if cells.type == CODED_TEXT:
-        return _from_text(Texts.of_dictionaries(cells), hints)
-    shows_spelling = not (pa.types.is_integer(cells.type) or hints.decimal)
-    return TypedColumn("numeric", cells, spelling, shows_spelling=shows_spelling)
 
 
 def retype_column(cells: Column, hints: Hints, habits: Habits) -> TypedColumn:
