@@ -123,7 +123,16 @@ def _large_csv(server: Server, client: httpx.Client, path: Path, model: str) -> 
     yield Figure(
         name, f"{ours:.2f} s", f"pandas.read_csv {peer:.2f} s", peer / ours, "at least 0.5x", ours <= 2 * peer
     )
+    yield from _memory_and_waits(server, client, path, model, name)
+    with path.open("r+b") as file:
+        file.write("id,€".encode())  # over "id,day"
+    yield from _memory_and_waits(server, client, path, model, f"{name} that holds a €")
 
+
+def _memory_and_waits(
+    server: Server, client: httpx.Client, path: Path, model: str, name: str
+) -> Iterator[Figure]:
+    size = path.stat().st_size
     done = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         waits = pool.submit(_keep_calling, server, model, done)

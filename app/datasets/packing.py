@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ensembles.arrays import Floats
-from ensembles.schema import to_floats
 
 # From here on, neighbouring whole numbers are one float.
 EXACT_INTEGERS = 2**53
@@ -63,4 +63,4 @@ def unpack(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if not pa.types.is_decimal32(values.type):
         return values
     units, scale = units_of(values)
-    return pa.array(to_floats(units) / scale, from_pandas=True)
+    return pc.divide(units.cast(pa.float64()), float(scale))

@@ -1,7 +1,8 @@
 """Cells to typed columns. This package only chooses a type and a spelling; `ensembles.schema` parses."""
 
+from app.datasets.inference.choosing import plan_condensing, type_column
 from app.datasets.inference.column import DatasetType, Habits, Hints, TypedColumn
-from app.datasets.inference.table import plan_condensing, retype_column, type_column, type_table
+from app.datasets.inference.table import retype_column, type_table
 
 __all__ = [
     "DatasetType",
