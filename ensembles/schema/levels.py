@@ -59,6 +59,7 @@ def parse_levels(cells: Cells, spelling: Spelling) -> pa.Array | pa.ChunkedArray
 
 def as_typed(text: str) -> str:
     """A level without the ways in which typing varies: case, width, spacing and a closing point."""
+    text = text.strip("\0")  # Fixed-width exports pad with these.
     return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 

@@ -105,6 +105,11 @@ def test_json_values_name_the_levels_of_a_csv(levels):
     assert (encoded.matrix[:, 0].tolist(), encoded.warnings) == ([0, 0, 0, 1, 2, 2], [])
 
 
+def test_a_level_padded_with_nuls_is_still_that_level():
+    encoded = schema_of(pa.table({"c": ["north", "south"]})).encode([{"c": "south\0\0"}])
+    assert (encoded.matrix[:, 0].tolist(), encoded.warnings) == ([1], [])
+
+
 def test_a_stored_spelling_reads_text_and_blanks_typed_markers():
     spelling = Spelling(missing=("-200",), decimal=",", date_order="dmy")
     fields = [spelling.attach(pa.field("co", pa.float64())), spelling.attach(pa.field("on", pa.date32()))]
