@@ -28,18 +28,20 @@ def _text_name(name: str) -> str:
 
 
 def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits) -> None:
-    fields, arrays, repetitive, split, varied = [], [], [], [], set()
+    fields, arrays, repetitive, split, codecs = [], [], [], [], {}
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
         values = column.values.dictionary_decode() if column.type == "text" else column.values
         fields.append(column.spelling.attach(pa.field(name, values.type, nullable=values.null_count > 0)))
         arrays.append(values)
         if pa.types.is_integer(values.type) or pa.types.is_decimal(values.type):
-            split.append(name)  # Their high bytes, set apart, compress as well as a dictionary, and faster.
+            # With their bytes set apart they compress about as well as in a dictionary, and faster.
+            split.append(name)
+            codecs[name] = "zstd" if _repeats(values) else "lz4"
         elif column.type == "categorical" or _repeats(values):
             repetitive.append(name)
         elif pa.types.is_floating(values.type):
-            varied.add(name)
+            codecs[name] = "none"  # Measurements hardly compress, and trying would take most of the time.
         if column.cells is not None:
             unsettled = column.ambiguous or len(column.bad_rows) > 0
             arrays.append(text := column.cells.column())
@@ -51,8 +53,7 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]
         pa.table(arrays, pa.schema(fields, {_HABITS_KEY: _HABITS.dump_json(habits)})),
         path,
         row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
-        # Measurements hardly compress, and trying would take most of the time.
-        compression={field.name: "none" if field.name in varied else "lz4" for field in fields},
+        compression={field.name: codecs.get(field.name, "lz4") for field in fields},
         use_dictionary=repetitive,
         column_encoding=dict.fromkeys(split, "BYTE_STREAM_SPLIT"),
         store_decimal_as_integer=True,
