@@ -54,7 +54,8 @@ def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
         profile.min, profile.max = _dates(distinct[[0, -1]], column)
         profile.calendar_parts = list(varying_parts(distinct))
         return
-    number = float if pa.types.is_floating(unpack(column.values[:0]).type) else int
+    kind = column.values.type
+    number = float if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else int
     profile.min, profile.max = number(distinct[0]), number(distinct[-1])
     # Scaled first, or a sum of large values would overflow.
     largest = max(abs(distinct[0]), abs(distinct[-1]))

@@ -49,7 +49,7 @@ def convert(source: Source, options: UploadOptions, path: Path, settings: Settin
     hints = _hints(cells, options)
     threads = threads if n_rows >= _ROWS_FOR_THREADS else 1
     columns, habits = type_table(cells, hints, threads)
-    with ThreadPoolExecutor(max(threads, 2)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         writing = pool.submit(write_table, path, [hint.name for hint in hints], columns, habits)
         profiles = list((pool.map if threads > 1 else map)(profile_column, columns, hints))
         writing.result()

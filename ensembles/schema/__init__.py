@@ -1,6 +1,6 @@
 """The one path from values to a feature matrix, at training and at prediction."""
 
-from ensembles.schema.cells import is_instant, is_text, to_floats, to_values
+from ensembles.schema.cells import distinct_texts, is_instant, is_text, to_floats, to_values
 from ensembles.schema.column import Column, ColumnType
 from ensembles.schema.dates import parse_dates, to_seconds, to_timestamps, varying_parts
 from ensembles.schema.findings import Findings, listing, name_key, quoted
@@ -28,6 +28,7 @@ __all__ = [
     "Task",
     "TrainingData",
     "as_typed",
+    "distinct_texts",
     "infer_task",
     "is_instant",
     "is_text",

@@ -66,6 +66,11 @@ def select(cells: Cells, rows: Flags) -> Cells:
     return cells[rows] if isinstance(cells, np.ndarray) else cells.filter(rows)
 
 
+def distinct_texts(cells: pa.Array | pa.ChunkedArray, rows: Flags) -> pa.Array:
+    """The texts of these rows, trimmed, each once."""
+    return pc.unique(pc.utf8_trim_whitespace(cells.filter(rows))).drop_null()
+
+
 def factorize(cells: Cells) -> tuple[Sequence[Any], NDArray[np.integer[Any]]]:
     """The values that occur, perhaps with repeats, and each row's index among them. A null is None."""
     if isinstance(cells, list):

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from ensembles.arrays import Flags, Floats
+from ensembles.schema.cells import distinct_texts
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd", "time"]
@@ -71,8 +72,8 @@ class Spelling:
         blank = np.isnan(parsed.values)
         markers = []
         if np.count_nonzero(blank) > cells.null_count:
-            markers = pc.unique(pc.utf8_trim_whitespace(cells.filter(blank & ~parsed.bad))).to_pylist()
-        return replace(self, missing=tuple(sorted({*self.missing, *markers} - {"", None})))
+            markers = distinct_texts(cells, blank & ~parsed.bad).to_pylist()
+        return replace(self, missing=tuple(sorted({*self.missing, *markers} - {""})))
 
     def is_blank(self, text: str) -> bool:
         """Whether trimmed text stands for no value, in a column of numbers or dates."""

@@ -107,9 +107,6 @@ class Texts:
         found = pc.match_substring_regex(self.values, pattern).fill_null(False)
         return np.asarray(found.to_numpy(zero_copy_only=False))
 
-    def distinct(self, chosen: Flags) -> pa.Array:
-        return pc.unique(pc.utf8_trim_whitespace(self.values.filter(chosen))).drop_null()
-
     def example(self, row: int, hints: Hints) -> str:
         text = self.values[int(row if self.indices is None else self.indices[row])].as_py()
         return f"{quoted(text.strip())} on {hints.place(row)}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.datasets.inference.column import Hints, Texts, TypedColumn
 from ensembles.errors import InputError
-from ensembles.schema import Parsed, quoted
+from ensembles.schema import Parsed, distinct_texts, quoted
 
 # With fewer distinct values than this, 1, 2, 3 and "4+" are better kept as levels.
 VARIED = 20
@@ -25,7 +25,7 @@ def settle_misfits(column: TypedColumn, texts: Texts, parsed: Parsed, hints: Hin
     if hints.type and not n_good:
         raise InputError(f"Column {name} cannot be {hints.type}: {example} is no {noun}.", field=hints.name)
 
-    words = texts.distinct(parsed.bad)[: _MOST_OWN_MARKERS + 1].to_pylist()
+    words = distinct_texts(texts.values, parsed.bad)[: _MOST_OWN_MARKERS + 1].to_pylist()
     are_markers = len(words) <= _MOST_OWN_MARKERS and not any(map(str.isdigit, "".join(words)))
     varied = len(np.unique(parsed.values[read])) > VARIED
     rare = n_good >= 3 and n_bad <= max(1, n_good // (100 if varied else 1000))

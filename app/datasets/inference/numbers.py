@@ -57,7 +57,7 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     if not settle_misfits(column, texts, parsed, hints):
         return column.warnings
     has_marks = not whole or any(
-        Texts(x).matching("[^-0-9]").any() for x in (texts.values[:256], texts.values)
+        Texts(x).matching("[^-0-9]").any() for x in (sample(texts.values), texts.values)
     )
     if has_marks and not hints.decimal:
         _weigh_other_mark(column, texts.values, parsed)

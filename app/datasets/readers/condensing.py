@@ -83,22 +83,16 @@ def _condensed(cells: pa.ChunkedArray, field: pa.Field) -> tuple[pa.Array | pa.C
 
 def join(slabs: Sequence[pa.Table], plan: pa.Schema, read_text: Callable[[list[int]], pa.Table]) -> pa.Table:
     """One table from the slabs. `read_text` gives the text of the columns at these positions."""
-    columns, fields, unread = [], [], []
+    lossy = [at for at, planned in enumerate(plan) if pa.types.is_floating(planned.type)]
+    broken = [at for at in lossy if any(is_text(slab.field(at).type) for slab in slabs)]
+    texts = dict(zip(broken, read_text(broken).columns, strict=True)) if broken else {}
+    columns, fields = [], []
     for at, planned in enumerate(plan):
-        parts = [slab.column(at) for slab in slabs]
-        spelling = Spelling.of(planned)
-        if pa.types.is_floating(planned.type):
-            markers = {marker for slab in slabs for marker in Spelling.of(slab.field(at)).missing}
-            spelling = replace(spelling, missing=tuple(sorted(markers)))
-            if any(is_text(part.type) for part in parts):
-                unread.append(at)
-                parts = [pa.chunked_array([pa.nulls(sum(map(len, parts)))])]
-        columns.append(_joined(parts))
+        columns.append(texts[at] if at in texts else _joined([slab.column(at) for slab in slabs]))
+        markers = {marker for slab in slabs for marker in Spelling.of(slab.field(at)).missing}
+        spelling = replace(Spelling.of(planned), missing=tuple(sorted(markers)))
         fields.append(spelling.attach(planned.with_type(columns[-1].type)))
-    table = pa.table(columns, pa.schema(fields))
-    for at, cells in zip(unread, read_text(unread).columns if unread else (), strict=True):
-        table = table.set_column(at, plan.field(at).name, cells)
-    return table
+    return pa.table(columns, pa.schema(fields))
 
 
 def _joined(parts: Sequence[pa.ChunkedArray]) -> pa.Array | pa.ChunkedArray:

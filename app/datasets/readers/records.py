@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -53,12 +53,12 @@ class _BadSlabError(Exception):
 
 
 def read_records(body: Body, condensing: Condensing | None) -> Records:
-    slabs = list(_slabs(body)) if condensing else []
-    try:
-        records = _read_slabs(slabs, condensing) if condensing and len(slabs) > 2 else None
-    except _BadSlabError:
-        records = None
-    records = records or _parse(body, use_threads=body.end - body.start > LONGEST_ROW)
+    records = None
+    if condensing and len(slabs := list(_slabs(body))) > 2:
+        with suppress(_BadSlabError):
+            records = _read_slabs(slabs, condensing)
+    if records is None:
+        records = _parse(body, use_threads=body.end - body.start > LONGEST_ROW)
     if records.may_hide_rows:
         _check_quotes(body)
     return records
