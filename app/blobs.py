@@ -6,47 +6,27 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Base, Database, new_id, now
+from app.chunks import Blob, Chunk, ChunkWriter
+from app.database import Base, Database, now
 from app.errors import NotFound, ServiceError
-from app.settings import MIB, Settings
+from app.settings import Settings
 
-CHUNK_BYTES = 4 * MIB
+Result = TypeVar("Result")
+
 # A file or blob this old that nothing refers to was left by a process that died.
 ABANDONED_AFTER = timedelta(days=1)
 # A cached file this fresh may be about to be opened by whoever asked for its path.
 IN_USE_SECONDS = 60
 SWEEP_SECONDS = 600
 _DELETED = "The stored file has been deleted."
-
-
-class Blob(Base):
-    __tablename__ = "blobs"
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    size: Mapped[int] = mapped_column(sa.BigInteger)
-    sha256: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(default=now)
-
-    @property
-    def n_chunks(self) -> int:
-        return max(1, -(-self.size // CHUNK_BYTES))
-
-
-class Chunk(Base):
-    __tablename__ = "blob_chunks"
-
-    blob_id: Mapped[str] = mapped_column(sa.ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True)
-    position: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes]
 
 
 class Blobs:
@@ -72,17 +52,25 @@ class Blobs:
 
         A file, which must come from `scratch`, is moved into the cache.
         """
-        blob = Blob(id=new_id(), size=0, sha256="")
-        try:
-            self._write(blob, source)
+        with (
+            source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
+            self._writing() as writer,
+        ):
+            shutil.copyfileobj(file, writer)
+            blob = writer.finish()
             if isinstance(source, Path):
                 self._add_to_cache(source, blob.id)
             yield blob
-        except BaseException:
-            # The foreign key stops this if the block's commit landed after all; `sweep` is the backstop.
-            with suppress(sa.exc.SQLAlchemyError):
-                self.delete(blob.id)
-            raise
+
+    @contextmanager
+    def storing_output(self, write: Callable[[ChunkWriter], Result]) -> Iterator[tuple[Blob, Result]]:
+        """Like `storing`, for a file that is stored while `write` is still making it."""
+        with self.scratch() as folder, (folder / "copy").open("wb") as copy, self._writing(copy) as writer:
+            result = write(writer)
+            blob = writer.finish()
+            copy.close()
+            self._add_to_cache(folder / "copy", blob.id)
+            yield blob, result
 
     def describe(self, blob_id: str) -> Blob:
         with self._database.read() as session:
@@ -145,28 +133,18 @@ class Blobs:
             if status.st_mtime < cutoff.timestamp():
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _write(self, blob: Blob, source: Path | bytes) -> None:
-        digest = hashlib.sha256()
-        with (
-            source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
-            ThreadPoolExecutor(1) as hasher,
-        ):
-            blob.size = file.seek(0, io.SEEK_END)
-            file.seek(0)
-            # A transaction a chunk, so that a large blob does not shut out SQLite's other writers.
-            for position in range(blob.n_chunks):
-                data = file.read(CHUNK_BYTES)
-                hashing = hasher.submit(digest.update, data)
-                with self._database.write() as session:
-                    if position == blob.n_chunks - 1:
-                        hashing.result()
-                        blob.sha256 = digest.hexdigest()
-                    session.merge(blob)  # a copy, so that a rollback does not expire the id
-                    session.flush()
-                    session.execute(
-                        sa.insert(Chunk), {"blob_id": blob.id, "position": position, "data": data}
-                    )
-                hashing.result()
+    @contextmanager
+    def _writing(self, copy: BinaryIO | None = None) -> Iterator[ChunkWriter]:
+        writer = ChunkWriter(self._database, copy)
+        try:
+            with writer:
+                yield writer
+        except BaseException:
+            # The foreign key stops this if the block's commit landed after all; `sweep` is the backstop.
+            if writer.has_stored:
+                with suppress(sa.exc.SQLAlchemyError):
+                    self.delete(writer.blob_id)
+            raise
 
     def _add_to_cache(self, file: Path, blob_id: str) -> None:
         with file.open("rb+") as written:

@@ -1,6 +1,8 @@
 """Storing, finding and deleting datasets."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from io import RawIOBase
 from pathlib import Path
 from typing import cast
 
@@ -28,16 +30,17 @@ _ROWS_FOR_THREADS = 20_000
 
 
 def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> Dataset:
-    with storage.blobs.scratch() as folder:
-        dataset = convert(source, options, folder / "table", storage.settings)
-        with storage.blobs.storing(folder / "table") as blob, storage.database.write() as session:
-            dataset.blob_id, dataset.size_bytes = blob.id, blob.size
-            session.add(dataset)
+    with (
+        storage.blobs.storing_output(partial(convert, source, options, storage.settings)) as (blob, dataset),
+        storage.database.write() as session,
+    ):
+        dataset.blob_id, dataset.size_bytes = blob.id, blob.size
+        session.add(dataset)
     return dataset
 
 
-def convert(source: Source, options: UploadOptions, path: Path, settings: Settings) -> Dataset:
-    """Write a file's typed table to `path`, and describe it."""
+def convert(source: Source, options: UploadOptions, settings: Settings, file: Path | RawIOBase) -> Dataset:
+    """Write a file's typed table to `file`, and describe it."""
     threads = thread_count(settings.threads)
     condensing = Condensing(lambda rows: plan_condensing(rows, _hints(Cells(rows, "csv"), options)), threads)
     cells = read_cells(source, limits=Limits.of(settings), options=options, condensing=condensing)
@@ -50,7 +53,7 @@ def convert(source: Source, options: UploadOptions, path: Path, settings: Settin
     threads = threads if n_rows >= _ROWS_FOR_THREADS else 1
     columns, habits = type_table(cells, hints, threads)
     with ThreadPoolExecutor(threads) as pool:
-        writing = pool.submit(write_table, path, [hint.name for hint in hints], columns, habits)
+        writing = pool.submit(write_table, file, [hint.name for hint in hints], columns, habits)
         profiles = list((pool.map if threads > 1 else map)(profile_column, columns, hints))
         writing.result()
     warnings = cells.warnings + [warning for column in columns for warning in column.warnings]

@@ -5,6 +5,7 @@ whatever this file alone suggested.
 """
 
 from collections.abc import Iterator, Sequence
+from io import RawIOBase
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,7 +28,9 @@ def _text_name(name: str) -> str:
     return f" {name}"
 
 
-def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits) -> None:
+def write_table(
+    file: Path | RawIOBase, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits
+) -> None:
     fields, arrays, repetitive, split, codecs = [], [], [], [], {}
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
@@ -51,7 +54,7 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]
             repetitive.append(_text_name(name))
     pq.write_table(
         pa.table(arrays, pa.schema(fields, {_HABITS_KEY: _HABITS.dump_json(habits)})),
-        path,
+        file,
         row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
         compression={field.name: codecs.get(field.name, "lz4") for field in fields},
         use_dictionary=repetitive,

@@ -4,7 +4,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.blobs import Blob, DamagedBlob
+from app.blobs import DamagedBlob
+from app.chunks import Blob
 from app.errors import Conflict, Invalid, NotFound
 from app.jobs.service import refuse_if_in_use
 from app.models.refs import DEFAULT, LATEST, parse_ref

@@ -21,6 +21,6 @@ def read(tmp_path):
     def read(content, limits=None, **options):
         content = content.encode() if isinstance(content, str) else content
         settings = Settings(**limits or {})
-        return Reading(convert(content, UploadOptions(**options), tmp_path / "table", settings))
+        return Reading(convert(content, UploadOptions(**options), settings, tmp_path / "table"))
 
     return read

@@ -237,5 +237,5 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, separator, quoting, line_en
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "any-text"
     with suppress(InputError):
-        dataset = convert("".join(pieces).encode(), UploadOptions(), path, SETTINGS)
+        dataset = convert("".join(pieces).encode(), UploadOptions(), SETTINGS, path)
         assert pq.read_metadata(path).num_rows == dataset.n_rows > 0

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 import ensembles
-from app.blobs import Chunk
+from app.chunks import Chunk
 from app.models import service
 from app.models.cache import ModelCache
 from app.settings import Settings

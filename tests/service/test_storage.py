@@ -1,3 +1,5 @@
+import io
+import itertools
 import os
 import random
 import subprocess
@@ -5,16 +7,21 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import app.main  # noqa: F401 - for every table
-from app import blobs
+from app import chunks
 from app.auth.service import Keyring, Scope, create_key, revoke_key
 from app.causes import explain
 from app.database import Base, now
+from app.datasets.schemas import UploadOptions
+from app.datasets.service import create_dataset
 from app.errors import NotFound
 from app.jobs.context import JobContext, TaskResult
 from app.jobs.queue import JobQueue
@@ -25,7 +32,7 @@ from app.settings import Settings
 from app.storage import Storage
 from app.training.service import require_inputs
 
-CONTENT = random.Random(0).randbytes(2 * blobs.CHUNK_BYTES + 5)
+CONTENT = random.Random(0).randbytes(2 * chunks.CHUNK_BYTES + 5)
 
 
 @pytest.fixture
@@ -64,7 +71,7 @@ def test_migrations_started_together_give_exactly_the_tables(tmp_path, database_
 
 def test_blobs_come_back_whole_and_the_disk_cache_keeps_to_its_budget(empty):
     with empty.blobs.storing(CONTENT) as first, empty.blobs.storing(CONTENT[::-1]) as second:
-        assert count(empty, blobs.Chunk) == 6
+        assert count(empty, chunks.Chunk) == 6
     older = empty.blobs.path(first.id)
     assert older.read_bytes() == empty.blobs.read(first.id) == CONTENT
     os.utime(older, (0, 0))
@@ -80,25 +87,38 @@ def test_a_sweep_removes_only_old_blobs_that_nothing_refers_to(empty):
         empty.database.write() as session,
     ):
         session.add(JobRow(kind="score", spec={}, warnings=[], blob_id=used.id))
-        session.execute(sa.update(blobs.Blob).values(created_at=now() - timedelta(days=2)))
+        session.execute(sa.update(chunks.Blob).values(created_at=now() - timedelta(days=2)))
     with empty.blobs.storing(b"being written") as fresh:
         empty.blobs.sweep()
     with empty.database.read() as session:
-        assert set(session.scalars(sa.select(blobs.Blob.id))) == {used.id, fresh.id}
+        assert set(session.scalars(sa.select(chunks.Blob.id))) == {used.id, fresh.id}
 
 
-def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path):
+def store_bytes(storage):
+    with storage.blobs.storing(CONTENT):
+        pass
+
+
+def store_table(storage):
+    """The error then has to come through the Parquet writer."""
+    file = io.BytesIO()
+    pq.write_table(pa.table({"x": np.random.default_rng(0).random(chunks.CHUNK_BYTES)}), file)
+    create_dataset(storage, file.getvalue(), UploadOptions())
+
+
+@pytest.mark.parametrize("store", [store_bytes, store_table])
+def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path, store):
     storage = Storage(Settings(data_dir=tmp_path))
     migrate(storage.database)
     with storage.database.read() as session:
         page_size = session.scalar(sa.text("PRAGMA page_size"))
     storage.database.engine.dispose()
-    room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * blobs.CHUNK_BYTES / page_size)}"
+    room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * chunks.CHUNK_BYTES / page_size)}"
     sa.event.listen(storage.database.engine, "connect", lambda opened, _: opened.execute(room_for_one_chunk))
-    with pytest.raises(sa.exc.OperationalError) as raised, storage.blobs.storing(CONTENT):
-        pass
+    with pytest.raises(sa.exc.OperationalError) as raised:
+        store(storage)
     assert explain(raised.value).status == 507
-    assert count(storage, blobs.Blob) == count(storage, blobs.Chunk) == 0
+    assert count(storage, chunks.Blob) == count(storage, chunks.Chunk) == 0
 
 
 @pytest.mark.parametrize("gone", [{"dataset_id": "gone"}, {"input_model": "gone:1"}])
@@ -128,3 +148,30 @@ def test_revoking_the_last_key_does_not_open_the_server(empty):
     keyring = Keyring(empty.database, empty.settings)
     assert keyring.required
     assert keyring.scope_of(f"Bearer {secret}".encode()) is None
+
+
+@pytest.mark.parametrize("size", [0, 1, chunks.CHUNK_BYTES, 2 * chunks.CHUNK_BYTES, len(CONTENT)])
+def test_output_is_stored_as_it_is_written(empty, size):
+    content = CONTENT[:size]
+    cuts = [0, 1, 1, 70_000, size // 2 + 70_000, len(CONTENT)]
+
+    def write(file):
+        return sum(file.write(content[start:end]) for start, end in itertools.pairwise(cuts))
+
+    with empty.blobs.storing_output(write) as (blob, n_written):
+        assert n_written == blob.size == size
+    assert count(empty, chunks.Chunk) == blob.n_chunks
+    assert empty.blobs.path(blob.id).read_bytes() == empty.blobs.read(blob.id) == content
+
+
+def test_output_that_fails_midway_leaves_nothing(empty):
+    def write(file):
+        for _ in range(4):
+            file.write(CONTENT)
+        assert count(empty, chunks.Chunk)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError), empty.blobs.storing_output(write):
+        pass
+    assert count(empty, chunks.Blob) == count(empty, chunks.Chunk) == 0
+    assert not list(empty.settings.data_dir.glob("treeserve-*/*"))
