@@ -27,6 +27,8 @@ from app.datasets.readers.sources import Source, content, view
 from ensembles.arrays import Flags, Offsets
 from ensembles.errors import InputError
 
+_SURVEY_BYTES = 2**18
+
 
 def read_delimited(
     source: Source,
@@ -56,9 +58,9 @@ def read_delimited(
     )
     header = _fit_header(head, layout)
     offset = head.offsets[layout.first_data]
+    n_lines, has_quotes = _survey(data, offset)
     # Empty lines and line ends within quotes are no rows, so the exact count comes after parsing.
-    limits.check_shape(max(_count(data, offset, b"\r"), _count(data, offset, b"\n")) // 2, len(header))
-    has_quotes = data.find(b'"', offset) >= 0
+    limits.check_shape(n_lines // 2, len(header))
     body = Body(source, offset, len(data), head.lines[layout.first_data], len(header), dialect, has_quotes)
     del data
     records = read_records(body, condensing and condensing.under(header, layout))
@@ -106,9 +108,15 @@ def _fit_header(head: Head, layout: Layout) -> Row:
     return header
 
 
-def _count(data: bytes | mmap, start: int, byte: bytes) -> int:
-    """Unlike `bytes.count`, this lets other threads run."""
-    first = data.find(byte, start)
-    values = np.frombuffer(data, np.uint8)[first:] if first >= 0 else np.empty(0, np.uint8)
-    blocks = (values[at : at + 2**20] for at in range(0, len(values), 2**20))
-    return sum(int(np.count_nonzero(block == ord(byte))) for block in blocks)
+def _survey(data: bytes | mmap, start: int) -> tuple[int, bool]:
+    """About how many lines there are, and whether any has a quote. Each block is fetched from memory once."""
+    values = np.frombuffer(data, np.uint8)
+    n_ends, has_quotes = {b"\n": 0, b"\r": 0}, False
+    for at in range(start, len(data), _SURVEY_BYTES):
+        stop = at + _SURVEY_BYTES
+        has_quotes = has_quotes or data.find(b'"', at, stop) >= 0
+        for end in n_ends:
+            if data.find(end, at, stop) >= 0:
+                # Unlike `bytes.count`, this lets other threads run.
+                n_ends[end] += int(np.count_nonzero(values[at:stop] == ord(end)))
+    return max(n_ends.values()), has_quotes
