@@ -24,11 +24,13 @@ def serve(settings: Settings) -> None:
         # Imported only now, so that the workers load while this process does.
         with importing():
             import ensembles
+            from app.datasets.memory import use_jemalloc
             from app.gate import is_loopback
             from app.main import create_app
             from app.migrations import migrate
             from app.storage import Storage
 
+        use_jemalloc()
         storage = Storage(settings)
         migrate(storage.database)
         api, app = create_app(storage, workers)

@@ -72,11 +72,10 @@ def run() -> Iterator[Figure]:
         f"{measure}: failures", f"{failures:.0f} of {requests:,.0f}", target="none", met=not failures
     )
     yield Figure(f"{measure}: one-row p99", f"{p99:.1f} ms", target="under 10 ms", met=p99 < 10)
-    # By the third reading both versions are loaded. After that Linux goes on rounding Arrow's pool up
-    # to huge pages for a while, so a leak is looked for in the second half.
+    # By the third reading both versions are loaded.
     early, middle, late = memory[2], memory[len(memory) // 2], memory[-1]
     readings = f"{early:.0f}, {middle:.0f}, {late:.0f} MiB"
-    is_flat = late < 1.02 * middle
+    is_flat = max(middle, late) < 1.02 * early
     yield Figure(
-        f"{measure}: memory at start, middle and end", readings, target="flat once settled", met=is_flat
+        f"{measure}: memory at start, middle and end", readings, target="flat, within 2%", met=is_flat
     )
