@@ -14,7 +14,7 @@ from typing import BinaryIO, TypeVar
 
 import sqlalchemy as sa
 
-from app.chunks import Blob, Chunk, ChunkWriter
+from app.chunks import CHUNK_BYTES, Blob, Chunk, ChunkWriter
 from app.database import Base, Database, now
 from app.errors import NotFound, ServiceError
 from app.settings import Settings
@@ -52,11 +52,9 @@ class Blobs:
 
         A file, which must come from `scratch`, is moved into the cache.
         """
-        with (
-            source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
-            self._writing() as writer,
-        ):
-            shutil.copyfileobj(file, writer)
+        with self._writing() as writer:
+            with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+                shutil.copyfileobj(file, writer, CHUNK_BYTES)
             blob = writer.finish()
             if isinstance(source, Path):
                 self._add_to_cache(source, blob.id)
