@@ -1,7 +1,6 @@
 """Large values, stored in the database in chunks, with a disposable copy on each host's disk."""
 
 import hashlib
-import io
 import os
 import shutil
 import tempfile
@@ -14,7 +13,7 @@ from typing import BinaryIO, TypeVar
 
 import sqlalchemy as sa
 
-from app.chunks import CHUNK_BYTES, Blob, Chunk, ChunkWriter
+from app.chunks import Blob, Chunk, ChunkWriter
 from app.database import Base, Database, now
 from app.errors import NotFound, ServiceError
 from app.settings import Settings
@@ -53,11 +52,14 @@ class Blobs:
         A file, which must come from `scratch`, is moved into the cache.
         """
         with self._writing() as writer:
-            with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-                shutil.copyfileobj(file, writer, CHUNK_BYTES)
-            blob = writer.finish()
             if isinstance(source, Path):
+                with source.open("rb") as file:
+                    shutil.copyfileobj(file, writer)
+                blob = writer.finish()
                 self._add_to_cache(source, blob.id)
+            else:
+                writer.write(source)
+                blob = writer.finish()
             yield blob
 
     @contextmanager

@@ -63,30 +63,29 @@ class ChunkWriter(io.RawIOBase):
         while len(rest) > (room := CHUNK_BYTES - len(self._data)):
             self._data += rest[:room]
             rest = rest[room:]
-            self._waiting.append(self._storer.submit(self._store, *self._take_chunk()))
+            self._waiting.append(self._storer.submit(self._store, self._position, self._data))
+            self._digest_and_copy()
+            self._position, self._data = self._position + 1, bytearray()
             self._wait(_MOST_WAITING)
         self._data += rest
         return size
 
     def finish(self) -> Blob:
         """Store the last chunk, with the blob's size and checksum."""
-        size = self._position * CHUNK_BYTES + len(self._data)
-        position, data = self._take_chunk()
+        self._digest_and_copy()
+        size, sha256 = self._position * CHUNK_BYTES + len(self._data), self._digest.hexdigest()
         self._wait(0)
-        self._store(position, data, size, self._digest.hexdigest())
-        return Blob(id=self.blob_id, size=size, sha256=self._digest.hexdigest())
+        self._store(self._position, self._data, size, sha256)
+        return Blob(id=self.blob_id, size=size, sha256=sha256)
 
     def close(self) -> None:
         self._storer.shutdown(cancel_futures=True)
         super().close()
 
-    def _take_chunk(self) -> tuple[int, bytearray]:
-        data, self._data = self._data, bytearray()
-        self._digest.update(data)
+    def _digest_and_copy(self) -> None:
+        self._digest.update(self._data)
         if self._copy:
-            self._copy.write(data)
-        self._position += 1
-        return self._position - 1, data
+            self._copy.write(self._data)
 
     def _wait(self, n_left: int) -> None:
         while len(self._waiting) > n_left:
