@@ -52,7 +52,7 @@ _UPLOAD_BODY = {
 
 
 def _workspace(storage: StorageDep) -> Iterator[Path]:
-    """Cleared after the reply: deleting a large file takes a while."""
+    """Memory is given back after the reply, since that takes a while."""
     try:
         with storage.blobs.scratch() as folder:
             yield folder

@@ -30,8 +30,12 @@ _ROWS_FOR_THREADS = 20_000
 
 
 def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> Dataset:
+    """A file must be a scratch copy: once read, it is deleted to make room for the stored table."""
+    cells = read_upload(source, options, storage.settings)
+    if isinstance(source, Path):
+        source.unlink()
     with (
-        storage.blobs.storing_output(partial(convert, source, options, storage.settings)) as (blob, dataset),
+        storage.blobs.storing_output(partial(convert, cells, options, storage.settings)) as (blob, dataset),
         storage.database.write() as session,
     ):
         dataset.blob_id, dataset.size_bytes = blob.id, blob.size
@@ -39,18 +43,22 @@ def create_dataset(storage: Storage, source: Source, options: UploadOptions) -> 
     return dataset
 
 
-def convert(source: Source, options: UploadOptions, settings: Settings, file: Path | RawIOBase) -> Dataset:
-    """Write a file's typed table to `file`, and describe it."""
+def read_upload(source: Source, options: UploadOptions, settings: Settings) -> Cells:
     threads = thread_count(settings.threads)
     condensing = Condensing(lambda rows: plan_condensing(rows, _hints(Cells(rows, "csv"), options)), threads)
     cells = read_cells(source, limits=Limits.of(settings), options=options, condensing=condensing)
-    n_rows, n_columns = cells.table.shape
-    if not n_rows or not n_columns:
+    if 0 in cells.table.shape:
         raise InputError(" ".join(["The file has no rows of data.", *cells.warnings]), field="file")
     if cells.encoding == "cp1252" and options.encoding is None:
         cells.warnings.append("Read as Windows-1252. If letters look wrong, set the `encoding` option.")
+    return cells
+
+
+def convert(cells: Cells, options: UploadOptions, settings: Settings, file: Path | RawIOBase) -> Dataset:
+    """Write the typed table to `file`, and describe it."""
+    n_rows, n_columns = cells.table.shape
     hints = _hints(cells, options)
-    threads = threads if n_rows >= _ROWS_FOR_THREADS else 1
+    threads = thread_count(settings.threads) if n_rows >= _ROWS_FOR_THREADS else 1
     columns, habits = type_table(cells, hints, threads)
     with ThreadPoolExecutor(threads) as pool:
         writing = pool.submit(write_table, file, [hint.name for hint in hints], columns, habits)

@@ -1,7 +1,7 @@
 import pytest
 
 from app.datasets.schemas import UploadOptions
-from app.datasets.service import convert
+from app.datasets.service import convert, read_upload
 from app.settings import Settings
 
 
@@ -20,7 +20,7 @@ class Reading:
 def read(tmp_path):
     def read(content, limits=None, **options):
         content = content.encode() if isinstance(content, str) else content
-        settings = Settings(**limits or {})
-        return Reading(convert(content, UploadOptions(**options), settings, tmp_path / "table"))
+        asked, settings = UploadOptions(**options), Settings(**limits or {})
+        return Reading(convert(read_upload(content, asked, settings), asked, settings, tmp_path / "table"))
 
     return read

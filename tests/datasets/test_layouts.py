@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from app.datasets.readers import Limits, read_cells
 from app.datasets.schemas import UploadOptions
-from app.datasets.service import convert
+from app.datasets.service import convert, read_upload
 from app.settings import Settings
 from ensembles import InputError
 
@@ -237,5 +237,6 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, separator, quoting, line_en
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "any-text"
     with suppress(InputError):
-        dataset = convert("".join(pieces).encode(), UploadOptions(), SETTINGS, path)
+        cells = read_upload("".join(pieces).encode(), UploadOptions(), SETTINGS)
+        dataset = convert(cells, UploadOptions(), SETTINGS, path)
         assert pq.read_metadata(path).num_rows == dataset.n_rows > 0
