@@ -54,7 +54,7 @@ def read_upload(source: Source, options: UploadOptions, settings: Settings) -> C
     return cells
 
 
-def convert(cells: Cells, options: UploadOptions, settings: Settings, file: Path | RawIOBase) -> Dataset:
+def convert(cells: Cells, options: UploadOptions, settings: Settings, file: RawIOBase) -> Dataset:
     """Write the typed table to `file`, and describe it."""
     n_rows, n_columns = cells.table.shape
     hints = _hints(cells, options)

@@ -29,7 +29,7 @@ def _text_name(name: str) -> str:
 
 
 def write_table(
-    file: Path | RawIOBase, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits
+    file: RawIOBase, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits
 ) -> None:
     fields, arrays, repetitive, split, codecs = [], [], [], [], {}
     for name, column in zip(names, columns, strict=True):

@@ -21,6 +21,7 @@ def read(tmp_path):
     def read(content, limits=None, **options):
         content = content.encode() if isinstance(content, str) else content
         asked, settings = UploadOptions(**options), Settings(**limits or {})
-        return Reading(convert(read_upload(content, asked, settings), asked, settings, tmp_path / "table"))
+        with (tmp_path / "table").open("wb", buffering=0) as file:
+            return Reading(convert(read_upload(content, asked, settings), asked, settings, file))
 
     return read

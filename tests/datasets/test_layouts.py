@@ -236,7 +236,7 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, separator, quoting, line_en
 )
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "any-text"
-    with suppress(InputError):
+    with suppress(InputError), path.open("wb", buffering=0) as file:
         cells = read_upload("".join(pieces).encode(), UploadOptions(), SETTINGS)
-        dataset = convert(cells, UploadOptions(), SETTINGS, path)
+        dataset = convert(cells, UploadOptions(), SETTINGS, file)
         assert pq.read_metadata(path).num_rows == dataset.n_rows > 0

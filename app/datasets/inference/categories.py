@@ -26,23 +26,19 @@ def read_levels(texts: Texts, hints: Hints) -> TypedColumn:
     levels = parse_levels(texts.values, Spelling())
     if not pc.all(pc.ascii_is_printable(levels)).as_py():
         levels = pc.utf8_normalize(parse_levels(pc.utf8_trim(levels, "\0"), Spelling()), "NFC")
-    merged = _numbered(levels) if levels.equals(texts.values) else pc.dictionary_encode(levels)
-    values = pa.DictionaryArray.from_arrays(texts.spread(merged.indices), merged.dictionary, safe=False)
+    if levels.equals(texts.values):  # None merge, so a column of identifiers need not be hashed again.
+        values = texts.as_dictionary()
+    else:
+        merged = pc.dictionary_encode(levels)
+        values = pa.DictionaryArray.from_arrays(texts.spread(merged.indices), merged.dictionary, safe=False)
     kind = hints.type or ("text" if _is_free_text(values) else "categorical")
     column = TypedColumn(kind, values, Spelling(hints.missing))
-    if kind == "categorical" and (twins := _look_alikes(merged.dictionary)):
+    if kind == "categorical" and (twins := _look_alikes(values.dictionary)):
         column.warnings.append(
             f"Column {quoted(hints.name)} has levels that differ only in how they are typed: "
             f"{listing(twins)}. They count as different levels; correct the file if they mean the same."
         )
     return column
-
-
-def _numbered(distinct: pa.Array) -> pa.DictionaryArray:
-    """What `dictionary_encode` would give, without hashing a column of identifiers again."""
-    is_blank = distinct.is_null().to_numpy(zero_copy_only=False)
-    indices = pa.array(np.cumsum(~is_blank, dtype=np.int32) - 1, mask=is_blank)
-    return pa.DictionaryArray.from_arrays(indices, distinct.drop_null(), safe=False)
 
 
 def choose_markers(column: TypedColumn, among_numbers: Collection[str]) -> None:

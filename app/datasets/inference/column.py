@@ -100,8 +100,13 @@ class Texts:
         """One text a row, as a dictionary if they repeat enough to be stored so."""
         if self.indices is None or len(self.values) > min(self.n_rows // 10, 2**14):
             return self.spread(self.values)
-        coded = pc.dictionary_encode(self.values)  # Parquet wants a null among the indices, not the values.
-        return pa.DictionaryArray.from_arrays(self.spread(coded.indices), coded.dictionary, safe=False)
+        return self.as_dictionary()
+
+    def as_dictionary(self) -> pa.DictionaryArray:
+        """For encoded texts. A null moves from the values to the indices, where Parquet wants it."""
+        is_blank = self.values.is_null().to_numpy(zero_copy_only=False)
+        codes = pa.array(np.cumsum(~is_blank, dtype=np.int32) - 1, mask=is_blank)
+        return pa.DictionaryArray.from_arrays(self.spread(codes), self.values.drop_null(), safe=False)
 
     def matching(self, pattern: str) -> Flags:
         found = pc.match_substring_regex(self.values, pattern).fill_null(False)
