@@ -20,12 +20,12 @@ from starlette.types import ASGIApp
 import ensembles
 from app.analysis.router import router as analysis
 from app.auth.service import Keyring
-from app.blobs import SWEEP_SECONDS
 from app.console.router import router as console
 from app.datasets.router import router as datasets
 from app.errors import ServiceError
 from app.exports.router import router as exports
-from app.gate import PUBLIC_PATH, Gate
+from app.http.gate import PUBLIC_PATH, Gate
+from app.http.problems import ErrorForm, document_problems, explain_request_error, problem_response
 from app.jobs.queue import JobQueue
 from app.jobs.router import router as jobs
 from app.models.cache import ModelCache
@@ -34,12 +34,12 @@ from app.operations.metrics import Metrics
 from app.operations.router import router as operations
 from app.predictions.fast_path import PredictFastPath
 from app.predictions.router import router as predictions
-from app.problems import ErrorForm, document_problems, explain_request_error, problem_response
 from app.protocols.errors import protocol_error
 from app.protocols.mlflow import router as mlflow
 from app.protocols.open_inference import router as open_inference
 from app.scoring.router import router as scoring
 from app.storage import Storage
+from app.storage.blobs import SWEEP_SECONDS
 from app.training.router import router as training
 from app.training.service import require_inputs
 from app.worker.supervisor import Supervisor

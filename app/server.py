@@ -6,11 +6,11 @@ from types import FrameType
 
 import uvicorn
 
-from app.connections import Connection
 from app.errors import Invalid, Unavailable
-from app.logs import configure_logging
+from app.http.connections import Connection
+from app.process.logs import configure_logging
+from app.process.startup import importing, use_one_heap
 from app.settings import Settings
-from app.startup import importing, use_one_heap
 from app.worker.supervisor import Supervisor
 
 logger = logging.getLogger("app.server")
@@ -24,11 +24,11 @@ def serve(settings: Settings) -> None:
         # Imported only now, so that the workers load while this process does.
         with importing():
             import ensembles
-            from app.datasets.memory import use_jemalloc
-            from app.gate import is_loopback
+            from app.http.gate import is_loopback
             from app.main import create_app
-            from app.migrations import migrate
+            from app.process.memory import use_jemalloc
             from app.storage import Storage
+            from app.storage.migrating import migrate
 
         use_jemalloc()
         storage = Storage(settings)

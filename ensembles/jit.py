@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.caching import UserProvidedCacheLocator
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
@@ -22,7 +23,7 @@ _CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
 
 def _cache_folder() -> Path:
     """Numba's own cache misses changed flags and edits to callees in other files, so hash those."""
-    digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS} {__file__}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
         if path.name in _COMPILED_IN or any(
@@ -36,14 +37,25 @@ def _cache_folder() -> Path:
 CACHE_FOLDER = _cache_folder()
 
 
+class CacheLocator(UserProvidedCacheLocator):
+    """Puts every kernel in `CACHE_FOLDER`. Numba's own locator refuses a folder that is read-only."""
+
+    @classmethod
+    def from_function(cls, py_func: Any, py_file: str) -> Any:
+        return cls(py_func, py_file)
+
+    def get_cache_path(self) -> str:
+        return str(CACHE_FOLDER / Path(self._py_file).parent.name)
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point, which Python threads call without holding the GIL."""
     config: Any = numba.config
-    usual_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
+    usual_locators, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.CacheLocator"
     try:
         return cast(Function, numba.njit(nogil=True, cache=True, **_FLAGS)(function))
     finally:
-        config.CACHE_DIR = usual_folder
+        config.CACHE_LOCATOR_CLASSES = usual_locators
 
 
 def inline(function: Function) -> Function:

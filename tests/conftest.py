@@ -12,7 +12,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--database", choices=["sqlite", "postgres"], default="sqlite", help="what the shared server runs on"
     )
-    parser.addoption("--long", action="store_true", help="run the fault and fuzz tests at full length")
+    parser.addoption("--long", action="store_true", help="add the slow tests, and fuzz at full length")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 @pytest.hookimpl(wrapper=True)

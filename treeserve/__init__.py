@@ -1,6 +1,6 @@
-"""The Python client, under the name of the product. Importing it does not load the engine."""
+"""The Python client. It imports neither the service nor the engine."""
 
-from app.client.client import Client
-from app.client.errors import ApiError, JobError, PredictionWarning, TreeserveError, UnreachableError
+from treeserve.client import Client
+from treeserve.errors import ApiError, JobError, PredictionWarning, TreeserveError, UnreachableError
 
 __all__ = ["ApiError", "Client", "JobError", "PredictionWarning", "TreeserveError", "UnreachableError"]

@@ -4,12 +4,12 @@ import ensembles
 from app.analysis.schemas import EvaluationRequest
 from app.datasets.loading import columns_for, load_rows
 from app.datasets.names import Names
+from app.datasets.service import find_dataset
 from app.jobs.context import JobContext, Outcome
 from app.jobs.schemas import NewJob
 from app.models.cache import LoadedModel
 from app.models.service import find_version, load_model
 from app.storage import Storage
-from app.training.service import find_dataset
 
 
 def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) -> NewJob:

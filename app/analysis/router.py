@@ -9,8 +9,8 @@ from app.analysis import evaluation, explaining
 from app.analysis.schemas import Dependence, DependenceQuery, EvaluationRequest, ExplainQuery, Explanations
 from app.auth.scopes import TRAIN, check_scope
 from app.auth.service import Scope
-from app.dependencies import StorageDep
 from app.errors import Invalid, NotFound
+from app.http.dependencies import StorageDep
 from app.jobs.dependencies import SubmitDep
 from app.jobs.schemas import Job
 from app.models.dependencies import LoadedModelDep

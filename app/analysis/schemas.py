@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.dependencies import Identifier
+from app.http.dependencies import Identifier
 from app.training.schemas import DatasetReference
 from ensembles.evaluation.report import Label
 from ensembles.explaining.explanation import DEFAULT_SAMPLES, Method

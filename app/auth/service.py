@@ -7,9 +7,9 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from app.auth.tables import ApiKey
-from app.database import Database, now
 from app.errors import NotFound
 from app.settings import Settings
+from app.storage.database import Database, now
 
 
 class Scope(StrEnum):

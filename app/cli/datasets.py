@@ -7,7 +7,7 @@ from typer import Argument, Context, Option, Typer
 
 from app.cli.options import AsJson, Limit, ReadOptions, TableFile, Url, connect, handed_on, read_options
 from app.cli.terminal import local_time, print_json, print_table, say, size, warn
-from app.client.replies import Dataset
+from treeserve.replies import Dataset
 
 commands = Typer(name="datasets")
 DatasetId = Annotated[str, Argument(metavar="ID")]

@@ -7,7 +7,7 @@ from typer import Argument, Context, Option, Typer
 
 from app.cli.options import AsJson, Limit, Url, connect, handed_on
 from app.cli.terminal import local_time, print_json, print_table, progress_bar, say, warn
-from app.client.replies import Job, Status
+from treeserve.replies import Job, Status
 
 commands = Typer(name="jobs")
 JobId = Annotated[str, Argument(metavar="ID")]

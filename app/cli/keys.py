@@ -12,14 +12,14 @@ from app.cli.serving import configured
 from app.cli.terminal import complain, local_time, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from app.database import Database
+    from app.storage.database import Database
 
 commands = Typer(name="keys", help="Create, list and revoke API keys, in the database.", no_args_is_help=True)
 
 
 @contextmanager
 def _database(data_dir: Path | None) -> Iterator["Database"]:
-    from app.migrations import open_database
+    from app.storage.migrating import open_database
 
     with configured(data_dir=data_dir) as settings:
         yield open_database(settings)

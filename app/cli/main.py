@@ -7,7 +7,7 @@ import typer
 
 from app.cli import datasets, jobs, keys, models, predict, serving, train
 from app.cli.terminal import complain
-from app.client.errors import ApiError, JobError, UnreachableError
+from treeserve.errors import ApiError, JobError, UnreachableError
 
 
 class Exit(IntEnum):

@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Context, Option, Typer, confirm
 from app.cli.options import AsJson, Limit, Ref, Url, connect, handed_on
 from app.cli.report import print_report
 from app.cli.terminal import inert, local_time, print_json, print_table, say, size
-from app.client.replies import ModelSummary, Version
+from treeserve.replies import ModelSummary, Version
 
 commands = Typer(name="models")
 

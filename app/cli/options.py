@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Context, Option
 
 if TYPE_CHECKING:
-    from app.client.client import Client
+    from treeserve.client import Client
 
 Url = Annotated[str | None, Option(help="The server.  [default: TREESERVE_URL, or http://127.0.0.1:8000]")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
@@ -26,7 +26,7 @@ ReadOptions = Annotated[
 
 
 def connect(url: str | None) -> "Client":
-    from app.client.client import Client
+    from treeserve.client import Client
 
     return Client(url)
 

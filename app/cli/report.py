@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from app.cli.terminal import print_json, print_table, say, size, warn
-from app.client.errors import ApiError
-from app.client.replies import Importance, Metrics
+from treeserve.errors import ApiError
+from treeserve.replies import Importance, Metrics
 
 if TYPE_CHECKING:
-    from app.client.client import Client
+    from treeserve.client import Client
 
 _TOP_COLUMNS = 10
 _BAR_WIDTH = 24

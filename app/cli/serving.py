@@ -43,7 +43,7 @@ def configured(**flags: Any) -> Iterator["Settings"]:
     """The settings, with flags over TREESERVE_* variables. A refusal inside ends the command."""
     from pydantic import ValidationError
 
-    from app.causes import explain
+    from app.http.problems import explain
     from app.settings import Settings
 
     try:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import typer
 
-from app.client.replies import Job
+from treeserve.replies import Job
 
 
 def inert(text: str) -> str:

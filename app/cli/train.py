@@ -10,8 +10,8 @@ from app.cli.jobs import print_job
 from app.cli.options import AsJson, ReadOptions, Url, connect, read_options, typed_values
 from app.cli.report import print_report
 from app.cli.terminal import complain, progress_bar, warn
-from app.client.errors import ApiError, TreeserveError, UnreachableError
-from app.client.replies import Algorithm, Task
+from treeserve.errors import ApiError, TreeserveError, UnreachableError
+from treeserve.replies import Algorithm, Task
 
 Columns = list[str] | None
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from app.datasets.inference import Hints, retype_column
-from app.datasets.memory import release_memory
-from app.datasets.packing import unpack
 from app.datasets.plan import ColumnPlan
 from app.datasets.service import get_dataset
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
+from app.process.memory import release_memory
+from app.reading.inference import Hints, retype_column
+from app.reading.packing import unpack
 from app.storage import Storage
 from ensembles.schema import Schema, Source, Spelling, TrainingData, is_text, match_names, parse_levels
 

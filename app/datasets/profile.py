@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.datasets.identifiers import is_named_as_identifier, number_identifies
-from app.datasets.inference import Hints, TypedColumn
-from app.datasets.packing import units_of, unpack
 from app.datasets.schemas import ColumnProfile, Frequency, Value
+from app.reading.inference import Hints, TypedColumn
+from app.reading.packing import units_of, unpack
 from ensembles.arrays import Floats
 from ensembles.schema import infer_task, is_instant, quoted, to_floats, to_seconds, varying_parts
 

@@ -11,11 +11,11 @@ from starlette.concurrency import run_in_threadpool
 
 from app.auth.scopes import TRAIN
 from app.datasets import service
-from app.datasets.memory import release_memory
-from app.datasets.receiving import Upload, receive_upload
 from app.datasets.schemas import DatasetProfile, DatasetSummary, UploadOptions
-from app.dependencies import Identifier, PagingDep, StorageDep
-from app.paging import Page
+from app.http.dependencies import Identifier, PagingDep, StorageDep
+from app.http.paging import Page
+from app.http.receiving import Upload, receive_upload
+from app.process.memory import release_memory
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[TRAIN])
 

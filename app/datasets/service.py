@@ -9,16 +9,16 @@ from typing import cast
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
-from app.datasets.inference import DatasetType, Hints, plan_condensing, type_table
 from app.datasets.names import Names
 from app.datasets.profile import preview, profile_column
-from app.datasets.readers import Cells, Condensing, Limits, Source, read_cells
 from app.datasets.schemas import DatasetSummary, UploadOptions
 from app.datasets.stored import write_table
 from app.datasets.tables import Dataset
 from app.errors import NotFound
+from app.http.paging import Page, Paging, paged
 from app.jobs.service import refuse_if_in_use
-from app.paging import Page, Paging, paged
+from app.reading.inference import DatasetType, Hints, plan_condensing, type_table
+from app.reading.readers import Cells, Condensing, Limits, Source, read_cells
 from app.settings import Settings
 from app.storage import Storage
 from ensembles.errors import InputError
@@ -90,6 +90,19 @@ def _hints(cells: Cells, options: UploadOptions) -> list[Hints]:
         Hints(name, types.get(name), missing, options.decimal, options.date_order, place=cells.place)
         for name in cells.table.column_names
     ]
+
+
+def find_dataset(session: Session, reference: str) -> Dataset:
+    """The dataset with this id or, for `NAME@latest`, the newest with that name."""
+    name = reference.removesuffix("@latest")
+    if name == reference:
+        return get_dataset(session, reference)
+    dataset = session.scalar(
+        sa.select(Dataset).filter_by(name=name).order_by(Dataset.created_at.desc()).limit(1)
+    )
+    if dataset is None:
+        raise NotFound(f"There is no dataset named {name!r}.", field="dataset_id")
+    return dataset
 
 
 def get_dataset(session: Session, dataset_id: str) -> Dataset:

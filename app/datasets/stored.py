@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from app.datasets.inference import Habits, TypedColumn
-from app.datasets.packing import unpack
+from app.reading.inference import Habits, TypedColumn
+from app.reading.packing import unpack
 from ensembles.schema import Column, Spelling, is_instant
 
 _UNSETTLED = b"treeserve.unsettled"

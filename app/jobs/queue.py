@@ -7,11 +7,11 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy.orm import Session
 
-from app.database import Database
 from app.errors import Invalid, QueueFull
 from app.jobs.schemas import Job, NewJob
 from app.jobs.tables import JobRow
 from app.storage import Storage
+from app.storage.database import Database
 
 APPLICATION = "treeserve"
 # DBOS's default is a hash of the code, which would strand queued jobs at each upgrade.

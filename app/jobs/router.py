@@ -7,12 +7,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
 from app.auth.scopes import TRAIN
-from app.dependencies import Identifier, PagingDep, StorageDep
+from app.http.dependencies import Identifier, PagingDep, StorageDep
+from app.http.paging import Page
 from app.jobs import service
 from app.jobs.dependencies import Wait, wait_for
 from app.jobs.schemas import Job, Status
 from app.jobs.tables import ACTIVE
-from app.paging import Page
 
 EVENT_SECONDS = 0.2
 

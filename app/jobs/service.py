@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.database import now
 from app.errors import Conflict, NotFound
+from app.http.paging import Page, Paging, paged
 from app.jobs.schemas import Job
 from app.jobs.tables import ACTIVE, JobRow, TaskRow, WorkerRow
-from app.paging import Page, Paging, paged
 from app.storage import Storage
+from app.storage.database import now
 
 
 class JobEnded(Exception):

@@ -4,7 +4,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import AnyJson, Base, new_id, now
+from app.storage.database import AnyJson, Base, new_id, now
 
 ACTIVE = ("queued", "running")
 

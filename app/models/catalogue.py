@@ -6,11 +6,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import NotFound
+from app.http.paging import Page, Paging, paged
 from app.models.refs import LATEST
 from app.models.schemas import ModelSummary, Version, VersionDetail
 from app.models.service import resolve
 from app.models.tables import Alias, ModelVersion
-from app.paging import Page, Paging, paged
 from app.storage import Storage
 
 

@@ -5,13 +5,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.auth.scopes import ADMIN, TRAIN
-from app.dependencies import PagingDep, StorageDep
-from app.downloads import BINARY, OCTET_STREAM, download
+from app.http.dependencies import PagingDep, StorageDep
+from app.http.downloads import BINARY, OCTET_STREAM, download
+from app.http.paging import Page
 from app.models import catalogue, service, uploads
 from app.models.dependencies import ModelsDep, RefPath
 from app.models.refs import Name
 from app.models.schemas import AliasTarget, ModelSummary, Version, VersionDetail
-from app.paging import Page
 from ensembles import Importances, Metrics
 
 FILE_BODY = {"required": True, "content": {OCTET_STREAM: {"schema": {"type": "string", "format": "binary"}}}}

@@ -4,13 +4,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.blobs import DamagedBlob
-from app.chunks import Blob
 from app.errors import Conflict, Invalid, NotFound
 from app.jobs.service import refuse_if_in_use
 from app.models.refs import DEFAULT, LATEST, parse_ref
 from app.models.tables import Alias, ModelName, ModelVersion
 from app.storage import Storage
+from app.storage.blobs import DamagedBlob
+from app.storage.chunks import Blob
 
 
 def resolve(session: Session, ref: str) -> ModelVersion:

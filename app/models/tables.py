@@ -4,7 +4,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Base, now
+from app.storage.database import Base, now
 
 
 class ModelName(Base):

@@ -9,12 +9,12 @@ import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from app.datasets.readers import Limits, Source, read_cells
-from app.datasets.receiving import receive_upload
 from app.errors import Invalid
+from app.http.receiving import receive_upload
 from app.predictions.json_rows import NotJson, check_size, decode, decode_exact_rows, encode_json_rows, slices
 from app.predictions.options import PredictOptions, PredictQuery, option_fields, validated
 from app.predictions.results import refuse_warnings
+from app.reading.readers import Limits, Source, read_cells
 from app.settings import Settings
 from ensembles import InputError, Model
 from ensembles.arrays import Floats

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from app.datasets.readers import check_json_depth
 from app.errors import Invalid, TooLarge
+from app.reading.readers import check_json_depth
 from app.settings import Settings
 from ensembles.schema import Encoded, Findings, Schema
 

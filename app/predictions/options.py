@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from app.datasets.readers import ReadOptions
-from app.problems import invalid_fields
+from app.http.problems import invalid_fields
+from app.reading.readers import ReadOptions
 from ensembles.schema import DecimalMark
 
 Options = TypeVar("Options", bound=BaseModel)

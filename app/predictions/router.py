@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from app.dependencies import StorageDep
+from app.http.dependencies import StorageDep
 from app.models.cache import LoadedModel
 from app.models.dependencies import LoadedModelDep, ModelsDep
 from app.predictions.inputs import receive_batch

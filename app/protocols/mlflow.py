@@ -9,8 +9,8 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from app.dependencies import StorageDep
 from app.errors import Invalid
+from app.http.dependencies import StorageDep
 from app.models.dependencies import LoadedModelDep
 from app.predictions.inputs import Batch, read_batch, row_width
 from app.predictions.json_rows import check_size, decode, encode_json_rows

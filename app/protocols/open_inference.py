@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
-from app.dependencies import StorageDep
+from app.http.dependencies import StorageDep
 from app.models.cache import LoadedModel
 from app.models.dependencies import LoadedModelDep, ModelsDep, RefPath
 from app.models.tables import ModelVersion

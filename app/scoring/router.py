@@ -6,8 +6,8 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from app.auth.scopes import TRAIN
-from app.dependencies import Identifier, StorageDep
-from app.downloads import download
+from app.http.dependencies import Identifier, StorageDep
+from app.http.downloads import download
 from app.jobs.dependencies import SubmitDep
 from app.jobs.schemas import Job
 from app.models.dependencies import LoadedModelDep

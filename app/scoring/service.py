@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from app.datasets.loading import columns_for
 from app.datasets.names import Names
+from app.datasets.service import find_dataset
 from app.errors import Conflict, NotFound
 from app.jobs import service as jobs
 from app.jobs.schemas import NewJob
@@ -18,7 +19,6 @@ from app.predictions.csv_writer import write_csv
 from app.predictions.results import predict, result_table
 from app.scoring.schemas import ScoreRequest
 from app.storage import Storage
-from app.training.service import find_dataset
 
 
 def plan_job(storage: Storage, loaded: LoadedModel, request: ScoreRequest) -> NewJob:

@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request
 
 from app.auth.scopes import TRAIN, check_scope
 from app.auth.service import Scope
-from app.dependencies import StorageDep
+from app.http.dependencies import StorageDep
 from app.jobs.dependencies import SubmitDep
 from app.jobs.schemas import Job
 from app.training.schemas import TrainRequest

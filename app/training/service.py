@@ -2,22 +2,21 @@
 
 from pathlib import PurePath
 
-import sqlalchemy as sa
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
 from app.datasets.loading import load_training_data
 from app.datasets.plan import ColumnPlan, plan_columns
-from app.datasets.service import get_dataset
+from app.datasets.service import find_dataset, get_dataset
 from app.datasets.tables import Dataset
-from app.errors import Invalid, NotFound
+from app.errors import Invalid
+from app.http.problems import invalid_fields
 from app.jobs.limits import job_memory_limit
 from app.jobs.schemas import NewJob
 from app.jobs.service import live_workers
 from app.models.refs import name_from
 from app.models.service import resolve
-from app.problems import invalid_fields
 from app.settings import MIB
 from app.storage import Storage
 from app.training.schemas import TrainRequest
@@ -51,18 +50,6 @@ def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
     for learner in learners:
         _check_fits(learner, plan, max(worker_limits, default=job_memory_limit(storage.settings)))
     return NewJob(kind="train", spec=spec, dataset_id=dataset.id, warnings=plan.warnings)
-
-
-def find_dataset(session: Session, reference: str) -> Dataset:
-    name = reference.removesuffix("@latest")
-    if name == reference:
-        return get_dataset(session, reference)
-    dataset = session.scalar(
-        sa.select(Dataset).filter_by(name=name).order_by(Dataset.created_at.desc()).limit(1)
-    )
-    if dataset is None:
-        raise NotFound(f"There is no dataset named {name!r}.", field="dataset_id")
-    return dataset
 
 
 def require_inputs(session: Session, job: NewJob) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from app.logs import configure_logging
+from app.process.logs import configure_logging
+from app.process.startup import importing
 from app.settings import Settings
-from app.startup import importing
 from app.worker.process import Parent
 
 # How long a job's data stays in memory, in case another of its tasks comes.

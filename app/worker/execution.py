@@ -10,15 +10,15 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import configure_mappers
 
 import ensembles
-from app.causes import explain
-from app.database import now
 from app.errors import Unavailable
+from app.http.problems import explain
 from app.jobs import service as jobs
 from app.jobs.context import FannedOut, JobContext, Outcome
 from app.jobs.kinds import KINDS
 from app.jobs.tables import JobRow, TaskRow
 from app.models.service import publish
 from app.storage import Storage
+from app.storage.database import now
 
 logger = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import os
 import signal
 import threading
 
-from app.logs import configure_logging
+from app.process.logs import configure_logging
+from app.process.startup import importing
 from app.settings import Settings
-from app.startup import importing
 from app.worker.process import Parent, Subprocess
 
 
@@ -18,8 +18,8 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
     child = Subprocess("app.worker.child", settings)
     # Imported only now, so that the child loads while this process does.
     with importing():
-        from app.migrations import migrate
         from app.storage import Storage
+        from app.storage.migrating import migrate
         from app.worker.runner import Runner
         from app.worker.workflow import running, wake
 

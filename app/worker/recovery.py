@@ -8,10 +8,10 @@ from typing import Self
 import sqlalchemy as sa
 from dbos import DBOS
 
-from app.blobs import SWEEP_SECONDS
 from app.jobs import service as jobs
 from app.jobs.tables import WorkerRow
 from app.storage import Storage
+from app.storage.blobs import SWEEP_SECONDS
 from app.worker.heartbeat import Heartbeat
 
 MAX_RECOVERIES = 6

@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID, error
 
-from app.database import new_id
 from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
 from app.jobs.tables import TaskRow
 from app.storage import Storage
+from app.storage.database import new_id
 from app.worker.heartbeat import Heartbeat
 from app.worker.recovery import MAX_RECOVERIES, Recovery
 from app.worker.runner import RETRY_SECONDS, Runner

@@ -13,8 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import ensembles
+from tests.app.calls import noisy_table, predict
 from tests.servers import Server, train, upload
-from tests.service.calls import noisy_table, predict
 
 TARGETS = {
     "decision_tree": "colour",

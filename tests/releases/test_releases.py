@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import ensembles
+from tests.app.calls import ended, predict
 from tests.servers import Server
-from tests.service.calls import ended, predict
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 for_each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

@@ -1,1 +1,0 @@
-"""The Python client. Users import it as `treeserve`."""

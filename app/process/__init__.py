@@ -1,0 +1,1 @@
+"""What a long-lived process needs: logs, start-up and allocator settings."""

@@ -1,0 +1,1 @@
+"""Bytes to a typed table. It knows no HTTP and no database."""

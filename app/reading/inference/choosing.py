@@ -1,0 +1,121 @@
+"""One column's type, from its own cells."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.reading.inference.categories import read_levels
+from app.reading.inference.column import Column, Hints, Texts, TypedColumn, sample
+from app.reading.inference.dates import read_dates
+from app.reading.inference.numbers import is_quicker_cell_by_cell, is_whole, read_numbers
+from app.reading.packing import EXACT_INTEGERS, pack
+from app.reading.readers import CODED_TEXT
+from ensembles.errors import InputError
+from ensembles.schema import (
+    Spelling,
+    is_instant,
+    is_text,
+    parse_levels,
+    parse_numbers,
+    quoted,
+    to_floats,
+)
+
+
+def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> TypedColumn:
+    kind = cells.type
+    if is_text(kind):
+        return type_texts(Texts(cells), replace(hints, digits_are_codes=declares_types))
+    if pa.types.is_decimal(kind):
+        return type_texts(Texts(cells.cast(pa.string())), replace(hints, decimal="."))
+    if pa.types.is_duration(kind):
+        cells = pa.array(to_floats(pc.cast(cells, pa.duration("us"), safe=False).cast(pa.int64())) / 1e6)
+    if is_instant(kind) and hints.type in (None, "datetime"):
+        return TypedColumn("datetime", cells, Spelling(date_order="time" if pa.types.is_time(kind) else None))
+    if pa.types.is_boolean(kind) and hints.type in (None, "categorical", "numeric"):
+        return TypedColumn(hints.type or "categorical", cells)
+    if _holds_amounts(cells, hints):
+        return _from_numbers(cells, hints, declares_types)
+    if pa.types.is_dictionary(kind) or not hints.type:
+        hints = replace(hints, type=hints.type or "categorical")
+    try:
+        return type_texts(Texts(parse_levels(cells, Spelling())), hints)
+    except InputError:
+        raise
+    except ValueError as problem:
+        raise InputError(f"A value in column {quoted(hints.name)} {problem}.", field=hints.name) from None
+
+
+def _holds_amounts(cells: Column, hints: Hints) -> bool:
+    if hints.type not in (None, "numeric"):
+        return False
+    if pa.types.is_integer(cells.type) and not hints.type:
+        return all(abs(bound.as_py() or 0) < EXACT_INTEGERS for bound in pc.min_max(cells).values())
+    return any(test(cells.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_null))
+
+
+def _from_numbers(cells: Column, hints: Hints, declares_types: bool) -> TypedColumn:
+    column = TypedColumn("numeric", cells, Spelling(hints.missing))
+    if pa.types.is_integer(cells.type) and not hints.missing:
+        return column
+    numbers = to_floats(cells)
+    blank = np.isinf(numbers)
+    if blank.any():
+        column.warnings.append(
+            f"Column {quoted(hints.name)} has {np.count_nonzero(blank):,} infinite values, first on "
+            f"{hints.place(int(np.argmax(blank)))}; read as blank."
+        )
+    if hints.missing:
+        blank |= np.isin(numbers, parse_numbers(pa.array(hints.missing), Spelling()).values)
+    numbers = np.where(blank, np.nan, numbers) if blank.any() else numbers
+    # A spreadsheet has only floats, whole or not.
+    whole = pa.types.is_integer(cells.type) or (not declares_types and is_whole(numbers))
+    column.values = pack(numbers, whole)
+    return column
+
+
+def type_texts(texts: Texts, hints: Hints) -> TypedColumn:
+    if hints.type in ("categorical", "text"):
+        return read_levels(texts, hints)
+    has_digits = _has_digits(texts.values)
+    if not (has_digits and is_quicker_cell_by_cell(texts.values, hints)):
+        texts = texts.encoded()
+        has_digits = _has_digits(texts.values)
+    warnings = []
+    for kind, read in (("numeric", read_numbers), ("datetime", read_dates)):
+        if hints.type == kind or (not hints.type and has_digits):
+            outcome = read(texts, hints)
+            if isinstance(outcome, TypedColumn):
+                return outcome
+            warnings += outcome
+    texts = texts.encoded()
+    if not hints.type and not len(parse_levels(texts.values, Spelling(hints.missing)).drop_null()):
+        return TypedColumn("numeric", pa.nulls(texts.n_rows, pa.float64()))
+    column = read_levels(texts, hints)
+    column.warnings += warnings[:1]
+    return column
+
+
+def _has_digits(cells: Column) -> bool:
+    """Whether any cell starts with digits, or has them after a word, as Feb 1 does."""
+    return bool(pc.any(pc.match_substring_regex(sample(cells), "^[^A-Za-z]*[0-9]|[-./ ][0-9]")).as_py())
+
+
+def plan_condensing(first_rows: pa.Table, hints: Sequence[Hints]) -> pa.Schema:
+    """How to keep each column of a large text file, so that it is typed as its text would have been."""
+    return pa.schema(map(_condensed_form, first_rows.columns, hints))
+
+
+def _condensed_form(cells: pa.ChunkedArray, hints: Hints) -> pa.Field:
+    column = read_numbers(Texts(cells), hints) if not hints.type and _has_digits(cells) else None
+    if isinstance(column, TypedColumn) and column.cells is None:
+        if not pa.types.is_integer(column.values.type):
+            if column.shows_spelling or hints.decimal:
+                return column.spelling.attach(pa.field(hints.name, pa.float64()))
+        elif not hints.missing:
+            return column.spelling.attach(pa.field(hints.name, pa.int64()))
+    repeats = pc.count_distinct(cells).as_py() < len(cells) / 3
+    return pa.field(hints.name, CODED_TEXT if repeats else pa.string())

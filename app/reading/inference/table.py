@@ -1,0 +1,159 @@
+"""Types for a whole table: each column on its own first, then what the columns say about one another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from app.reading.inference.categories import choose_markers
+from app.reading.inference.choosing import type_column, type_texts
+from app.reading.inference.column import Column, Habits, Hints, Texts, TypedColumn
+from app.reading.inference.dates import THREE_NUMBERS, read_dates
+from app.reading.packing import unpack
+from app.reading.readers import CODED_TEXT, Cells
+from ensembles.errors import InputError
+from ensembles.parallel import map_in_order
+from ensembles.schema import (
+    MISSING_MARKERS,
+    Spelling,
+    is_text,
+    listing,
+    quoted,
+)
+
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Habits]:
+    """Takes the table out of `cells`, so that each column's text is freed as soon as it is read."""
+    pending, schema = dict(enumerate(cells.table.columns)), cells.table.schema
+    cells.table = cells.table.select([])
+
+    def read(position: int) -> TypedColumn:
+        column, hint = pending.pop(position), hints[position]
+        if cells.format != "csv" or is_text(column.type):
+            return type_column(column, hint, cells.declares_types)
+        if column.type == CODED_TEXT:
+            return type_texts(Texts.of_dictionaries(column, may_list_unused=cells.skipped_rows > 0), hint)
+        # These were condensed to numbers because the first rows left no doubt of them.
+        shows_spelling = not (pa.types.is_integer(column.type) or hint.decimal)
+        return TypedColumn(
+            "numeric", column, Spelling.of(schema.field(position)), shows_spelling=shows_spelling
+        )
+
+    columns = list(map_in_order(read, range(len(hints)), threads))
+    habits = _habits(columns, hints, cells)
+    columns = [_settled(column, hint, habits) for column, hint in zip(columns, hints, strict=True)]
+    if not cells.declares_types:
+        numbers = [column for column in columns if column.type == "numeric"]
+        markers = {
+            word for one in numbers for word in one.spelling.missing if word.lower() in MISSING_MARKERS
+        }
+        for column in columns:
+            if pa.types.is_dictionary(column.values.type):
+                choose_markers(column, markers)
+    _refuse_shifted_rows(columns, hints, cells)
+    return columns, habits
+
+
+def retype_column(cells: Column, hints: Hints, habits: Habits) -> TypedColumn:
+    """A stored column under another type, read as its upload would have read it."""
+    hints = replace(hints, decimal=habits.decimal, date_order=habits.date_order)
+    return _settled(type_column(cells, hints), hints, habits)
+
+
+def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:
+    return (column.spelling for column in columns if column.type == kind and column.shows_spelling)
+
+
+def _habits(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> Habits:
+    marks = frozenset(spelling.decimal for spelling in _shown(columns, "numeric"))
+    if len(marks) > 1:
+        commas = [
+            hint.name
+            for hint, column in zip(hints, columns, strict=True)
+            if column.shows_spelling and column.spelling.decimal == ","
+        ]
+        cells.warnings.append(
+            f"The file has both decimal marks: a comma in {listing(commas)}, and a point elsewhere. "
+            "If those are lists of codes, pass decimal=. to keep them as text."
+        )
+    orders = frozenset(spelling.date_order for spelling in _shown(columns, "datetime"))
+    return Habits(hints[0].decimal, hints[0].date_order, marks, orders, cells.separator == ";")
+
+
+def _settled(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+    if column.ambiguous:
+        return (_with_decimal_mark if column.type == "numeric" else _with_date_order)(column, hints, habits)
+    if (
+        column.type == "numeric"
+        and not column.shows_spelling
+        and (habits.marks == {","} or hints.decimal == ",")
+    ):
+        column.spelling = replace(column.spelling, decimal=",")
+    return column
+
+
+def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+    """A column with nothing but the likes of 1,234 follows the rest of the file, or else the custom."""
+    assert column.cells is not None
+    marks = habits.marks
+    has_commas = column.spelling.decimal == "," or column.spelling.thousands == ","
+    customary: Literal[".", ","] = "," if has_commas and habits.has_semicolons else "."
+    mark = next(iter(marks)) if len(marks) == 1 else customary
+    settled = type_texts(column.cells, replace(hints, decimal=mark, type="numeric"))
+    settled.cells, settled.ambiguous = column.cells, len(marks) != 1
+    if settled.ambiguous and (has_commas or marks or habits.has_semicolons):
+        texts = column.cells
+        row = int(texts.rows(texts.matching("[.,]"))[0])
+        settled.warnings.append(
+            f"Column {quoted(hints.name)} could have either decimal mark: {texts.example(row, hints)} "
+            f"is read as {unpack(settled.values[row:])[0].as_py()}. Set the `decimal` option to '.' or ','."
+        )
+    return settled
+
+
+def _with_date_order(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+    """The order that the rest of the file shows, or else the customary one, provided that it fits."""
+    assert column.cells is not None
+    texts = column.cells.encoded()
+    european = habits.has_semicolons or "," in habits.marks or habits.decimal == ","
+    customary = "dmy" if european or not texts.matching("/").any() else "mdy"
+    order = next(iter(habits.orders)) if len(habits.orders) == 1 else customary
+    if column.spelling.date_order != "ymd" and order in ("dmy", "mdy"):
+        other = read_dates(texts, replace(hints, date_order="dmy" if order == "dmy" else "mdy"))
+        if isinstance(other, TypedColumn) and len(other.bad_rows) == len(column.bad_rows):
+            column = other
+    column.ambiguous = habits.orders != {column.spelling.date_order}
+    if column.ambiguous:
+        rows = texts.rows(texts.matching(THREE_NUMBERS))
+        row = int(rows[np.argmin(np.isin(rows, column.bad_rows))])
+        day = np.datetime64(column.values[row].value, "us").astype("datetime64[D]")
+        column.warnings.append(
+            f"Column {quoted(hints.name)} does not show the order of day and month: "
+            f"{texts.example(row, hints)} is read {_ORDER_NAMES[str(column.spelling.date_order)]}, "
+            f"as {day}. Set the `date_order` option to dmy or mdy."
+        )
+    return column
+
+
+def _refuse_shifted_rows(columns: Sequence[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
+    """A row that lost a separator and was then padded: misfits, and a blank where no other row has one."""
+    last = columns[-1].values
+    if cells.lines is None or not 0 < last.null_count <= 10:
+        return
+    rows, counts = np.unique(
+        np.concatenate([column.bad_rows for column in columns[:-1] or columns]), return_counts=True
+    )
+    for row in rows[counts > 1][:1000].tolist():
+        if not last[row].is_valid:
+            names = [hint.name for hint, column in zip(hints, columns, strict=True) if row in column.bad_rows]
+            line = cells.lines[row]
+            raise InputError(
+                f"Line {line} seems to lack a separator: its last cell is blank, and its cells in "
+                f"{listing(names)} do not fit those columns. Correct the file, or pass skip_lines={line} "
+                "to leave the line out.",
+                field="file",
+            )

@@ -1,0 +1,176 @@
+import io
+import itertools
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import app.main  # noqa: F401 - for every table
+from app import chunks
+from app.auth.service import Keyring, Scope, create_key, revoke_key
+from app.datasets.schemas import UploadOptions
+from app.datasets.service import create_dataset
+from app.errors import NotFound, explain
+from app.jobs.context import JobContext, TaskResult
+from app.jobs.queue import JobQueue
+from app.jobs.schemas import NewJob
+from app.jobs.tables import JobRow
+from app.settings import Settings
+from app.storage import Storage
+from app.storage.database import Base, now
+from app.storage.migrating import migrate, open_database
+from app.training.service import require_inputs
+
+CONTENT = random.Random(0).randbytes(2 * chunks.CHUNK_BYTES + 5)
+
+
+@pytest.fixture
+def empty(tmp_path, database_url):
+    storage = Storage(Settings(data_dir=tmp_path, database_url=database_url, disk_cache_bytes=len(CONTENT)))
+    migrate(storage.database)
+    yield storage
+    storage.database.engine.dispose()
+
+
+def count(storage, table):
+    with storage.database.read() as session:
+        return session.scalar(sa.select(sa.func.count()).select_from(table))
+
+
+def test_migrations_started_together_give_exactly_the_tables(tmp_path, database_url):
+    settings = Settings(data_dir=tmp_path, database_url=database_url)
+    # Each waits, fully imported, for the same word.
+    script = "from app.storage.migrating import *; print(flush=True); input(); open_database(Settings())"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": os.environ | settings.environment()}
+    starters = [subprocess.Popen([sys.executable, "-c", script], **pipes) for _ in range(3)]
+    for starter in starters:
+        starter.stdout.readline()
+    with ThreadPoolExecutor(len(starters)) as pool:
+        list(pool.map(lambda starter: starter.communicate(b"\n"), starters))
+    assert [starter.returncode for starter in starters] == [0, 0, 0]
+
+    database = open_database(settings)
+    with database.engine.connect() as connection:
+        # On SQLite, DBOS's tables share the namespace.
+        ours = {"include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables}
+        options = ours if database.is_sqlite else {}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), Base.metadata) == []
+    database.engine.dispose()
+
+
+def test_blobs_come_back_whole_and_the_disk_cache_keeps_to_its_budget(empty):
+    with empty.blobs.storing(CONTENT) as first, empty.blobs.storing(CONTENT[::-1]) as second:
+        assert count(empty, chunks.Chunk) == 6
+    older = empty.blobs.path(first.id)
+    assert older.read_bytes() == empty.blobs.read(first.id) == CONTENT
+    os.utime(older, (0, 0))
+    assert empty.blobs.path(second.id).read_bytes() == CONTENT[::-1]
+    assert not older.exists()
+    assert empty.blobs.path(first.id).read_bytes() == CONTENT
+
+
+def test_a_sweep_removes_only_old_blobs_that_nothing_refers_to(empty):
+    with (
+        empty.blobs.storing(b"used") as used,
+        empty.blobs.storing(b"lost"),
+        empty.database.write() as session,
+    ):
+        session.add(JobRow(kind="score", spec={}, warnings=[], blob_id=used.id))
+        session.execute(sa.update(chunks.Blob).values(created_at=now() - timedelta(days=2)))
+    with empty.blobs.storing(b"being written") as fresh:
+        empty.blobs.sweep()
+    with empty.database.read() as session:
+        assert set(session.scalars(sa.select(chunks.Blob.id))) == {used.id, fresh.id}
+
+
+def store_bytes(storage):
+    with storage.blobs.storing(CONTENT):
+        pass
+
+
+def store_table(storage):
+    """The error then has to come through the Parquet writer."""
+    file = io.BytesIO()
+    pq.write_table(pa.table({"x": np.random.default_rng(0).random(chunks.CHUNK_BYTES)}), file)
+    create_dataset(storage, file.getvalue(), UploadOptions())
+
+
+@pytest.mark.parametrize("store", [store_bytes, store_table])
+def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path, store):
+    storage = Storage(Settings(data_dir=tmp_path))
+    migrate(storage.database)
+    with storage.database.read() as session:
+        page_size = session.scalar(sa.text("PRAGMA page_size"))
+    storage.database.engine.dispose()
+    room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * chunks.CHUNK_BYTES / page_size)}"
+    sa.event.listen(storage.database.engine, "connect", lambda opened, _: opened.execute(room_for_one_chunk))
+    with pytest.raises(sa.exc.OperationalError) as raised:
+        store(storage)
+    assert explain(raised.value).status == 507
+    assert count(storage, chunks.Blob) == count(storage, chunks.Chunk) == 0
+
+
+@pytest.mark.parametrize("gone", [{"dataset_id": "gone"}, {"input_model": "gone:1"}])
+def test_a_job_whose_input_went_after_its_check_is_not_accepted(empty, gone):
+    queue = JobQueue(empty, wake_workers=lambda: None, require_inputs=require_inputs)
+    with pytest.raises(NotFound, match="gone"):
+        queue.submit(lambda: NewJob(kind="score", spec={}, **gone), idempotency_key=None, request_sha256=None)
+    assert count(empty, JobRow) == 0
+
+
+def add_up(job, numbers):
+    return TaskResult(sum(numbers))
+
+
+def test_stored_tasks_stand_when_a_rerun_would_divide_the_work_otherwise(empty, tmp_path):
+    with empty.database.write() as session:
+        session.add(job := JobRow(kind="train", spec={}, warnings=[], status="running", started_at=now()))
+    for arguments in ([[1], [2], [3]], [[1, 2, 3]]):
+        results = JobContext(empty, job, scratch=tmp_path, memo={}).map(add_up, arguments)
+        assert [result.value for result in results] == [1, 2, 3]
+
+
+def test_revoking_the_last_key_does_not_open_the_server(empty):
+    assert not Keyring(empty.database, empty.settings).required
+    key, secret = create_key(empty.database, name="only", scope=Scope.ADMIN)
+    revoke_key(empty.database, key.id)
+    keyring = Keyring(empty.database, empty.settings)
+    assert keyring.required
+    assert keyring.scope_of(f"Bearer {secret}".encode()) is None
+
+
+@pytest.mark.parametrize("size", [0, 1, chunks.CHUNK_BYTES, 2 * chunks.CHUNK_BYTES, len(CONTENT)])
+def test_output_is_stored_as_it_is_written(empty, size):
+    content = CONTENT[:size]
+    cuts = [0, 1, 1, 70_000, size // 2 + 70_000, len(CONTENT)]
+
+    def write(file):
+        return sum(file.write(content[start:end]) for start, end in itertools.pairwise(cuts))
+
+    with empty.blobs.storing_output(write) as (blob, n_written):
+        assert n_written == blob.size == size
+    assert count(empty, chunks.Chunk) == blob.n_chunks
+    assert empty.blobs.path(blob.id).read_bytes() == empty.blobs.read(blob.id) == content
+
+
+def test_output_that_fails_midway_leaves_nothing(empty):
+    def write(file):
+        for _ in range(4):
+            file.write(CONTENT)
+        assert count(empty, chunks.Chunk)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError), empty.blobs.storing_output(write):
+        pass
+    assert count(empty, chunks.Blob) == count(empty, chunks.Chunk) == 0
+    assert not list(empty.settings.data_dir.glob("treeserve-*/*"))
