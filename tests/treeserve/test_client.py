@@ -7,12 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pandas as pd
 import pytest
-from app.client import replies
 
 import ensembles
 from tests.ensembles.model.exports.tables import mixed_table
 from tests.servers import PENGUINS, free_port
-from treeserve import ApiError, Client, JobError, PredictionWarning, UnreachableError
+from treeserve import ApiError, Client, JobError, PredictionWarning, UnreachableError, replies
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,6 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import app.main  # noqa: F401 - for every table
-from app import chunks
 from app.auth.service import Keyring, Scope, create_key, revoke_key
 from app.datasets.schemas import UploadOptions
 from app.datasets.service import create_dataset
@@ -26,7 +25,7 @@ from app.jobs.queue import JobQueue
 from app.jobs.schemas import NewJob
 from app.jobs.tables import JobRow
 from app.settings import Settings
-from app.storage import Storage
+from app.storage import Storage, chunks
 from app.storage.database import Base, now
 from app.storage.migrating import migrate, open_database
 from app.training.service import require_inputs
