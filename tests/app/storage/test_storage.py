@@ -19,7 +19,8 @@ import app.main  # noqa: F401 - for every table
 from app.auth.service import Keyring, Scope, create_key, revoke_key
 from app.datasets.schemas import UploadOptions
 from app.datasets.service import create_dataset
-from app.errors import NotFound, explain
+from app.errors import NotFound
+from app.http.problems import explain
 from app.jobs.context import JobContext, TaskResult
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import NewJob
