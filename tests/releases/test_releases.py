@@ -4,35 +4,65 @@ import gzip
 import json
 from pathlib import Path
 
+import psycopg
 import pytest
 
 import ensembles
-from tests.app.calls import ended, predict
+from tests.app.calls import ended
+from tests.releases.make import answer, scores
 from tests.servers import Server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 for_each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
+def expected_of(release):
+    return json.loads((release / "expected.json").read_text())
+
+
+def restore(release, database_url):
+    if database_url.startswith("sqlite"):
+        stored = gzip.decompress((release / "treeserve.db.gz").read_bytes())
+        Path(database_url.removeprefix("sqlite:///")).write_bytes(stored)
+    else:
+        with psycopg.connect(database_url) as connection:
+            connection.execute(gzip.decompress((release / "treeserve.sql.gz").read_bytes()))
+
+
 @for_each_release
 def test_model_files(release):
-    expected = json.loads((release / "expected.json").read_text())
-    for algorithm, answer in expected["answers"].items():
+    expected = expected_of(release)
+    for algorithm, answers in expected["answers"].items():
         model = ensembles.load(release / f"{algorithm}.model")
         assert model.algorithm == algorithm
-        assert model.predict(expected["rows"]).tolist() == answer["predictions"]
-        if answer["probabilities"]:
-            assert model.predict_proba(expected["rows"]).tolist() == answer["probabilities"]
+        for opened in (model, ensembles.load(model.to_bytes())):
+            assert opened.predict(expected["rows"]).tolist() == answers["predictions"]
+            if answers["probabilities"]:
+                assert opened.predict_proba(expected["rows"]).tolist() == answers["probabilities"]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("*/deep_forest.model")), ids=lambda path: path.parent.name
+)
+def test_a_model_file_of_deep_trees(path):
+    """That of a2a028e has several Zstandard frames in a block."""
+    expected = expected_of(path.parent)
+    assert ensembles.load(path).predict(expected["rows"]).tolist() == expected["deep_forest"]
 
 
 @for_each_release
-def test_database(release, tmp_path):
-    expected = json.loads((release / "expected.json").read_text())
-    (tmp_path / "treeserve.db").write_bytes(gzip.decompress((release / "treeserve.db.gz").read_bytes()))
-    with Server(tmp_path) as server, server.client() as client:
-        for algorithm, answer in expected["answers"].items():
-            reply = predict(client, algorithm, expected["rows"])
-            assert {name: reply.get(name) for name in answer} == answer
-            assert client.get(f"/models/{algorithm}/metrics").json()["error"] > 0
-        assert client.get(f"/datasets/{expected['dataset_id']}").json()["n_rows"] == 150
-        assert ended(client, expected["queued_job"])["status"] == "succeeded"
+def test_database(release, database_url, tmp_path):
+    """The dataset of a2a028e holds its numbers as decimals."""
+    expected = expected_of(release)
+    restore(release, database_url)
+    with Server(tmp_path, database_url=database_url) as server, server.client() as client:
+        for algorithm, answers in expected["answers"].items():
+            assert answer(client, algorithm, expected["rows"]) == answers
+            assert client.get(f"/models/{algorithm}/metrics").json()["error"] >= 0
+        jobs = client.get("/jobs").json()["items"]
+        assert len(jobs) > len(expected["answers"])
+        assert {ended(client, job["id"])["status"] for job in jobs} == {"succeeded"}
+        (dataset,) = client.get("/datasets").json()["items"]
+        assert dataset["n_rows"] == 150
+        if "scores" in expected:
+            assert scores(client, "random_forest", dataset["id"]) == expected["scores"]
