@@ -1,8 +1,12 @@
-"""Runs benchmarks, each in a process of its own, and rewrites their rows of docs/performance.md."""
+"""Runs benchmarks, each in a process of its own, and rewrites their rows of benchmarks/README.md.
+
+It exits with 1 if a figure misses its target.
+"""
 
 import argparse
 import importlib
 import re
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -28,13 +32,14 @@ TOPICS = (
     "operations",
     "tools",
 )
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "benchmarks" / "README.md"
+MISSED = "**no**"
 HEADER = "| Topic | Measure | treeserve | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|---|\n"
 
 
 def as_row(topic: str, figure: Figure) -> str:
     ratio = "" if figure.ratio is None else f"{figure.ratio:.2f}"
-    met = "" if figure.met is None else "yes" if figure.met else "**no**"
+    met = "" if figure.met is None else "yes" if figure.met else MISSED
     cells = [topic, figure.measure, figure.ours, figure.peer, ratio, figure.target, met]
     return f"| {' | '.join(cells)} |\n"
 
@@ -62,12 +67,16 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.topics) - set(TOPICS):
         parser.error(f"no such topic: {', '.join(sorted(unknown))}")
+    missed = []
     for topic in options.topics or TOPICS:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             # By its importable name: a spawned process does not load a package's `__main__`.
             rows = pool.submit(importlib.import_module("benchmarks.__main__").run_topic, topic).result()
         if not options.print_only:
             rewrite_page(topic, rows)
+        missed += [row for row in rows if MISSED in row]
+    if missed:
+        sys.exit(f"These figures miss their targets:\n{''.join(missed)}")
 
 
 if __name__ == "__main__":
