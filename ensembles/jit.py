@@ -26,9 +26,7 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if path.name in _COMPILED_IN or any(
-            mark in source for mark in (b"@kernel", b"@inline", b"@anywhere")
-        ):
+        if path.name in _COMPILED_IN or any(mark in source for mark in (b"@kernel", b"@inline", b"@jitable")):
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("treeserve")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
@@ -64,7 +62,7 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(**flags)(function))
 
 
-def anywhere(function: Function) -> Function:
+def jitable(function: Function) -> Function:
     """Like `inline`, for a step that Python calls too."""
     register: Any = register_jitable
     return cast(Function, register(**_FLAGS, forceinline=True)(function))

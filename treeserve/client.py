@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, cast
 from treeserve.connection import Connection, given, path
 from treeserve.errors import JobError, PredictionWarning
 from treeserve.replies import (
-    Algorithm,
     Dataset,
     DatasetSummary,
     Explanations,
@@ -96,7 +95,7 @@ class Client:
         target: str,
         *,
         model: str | None = None,
-        algorithm: Algorithm | None = None,
+        algorithm: str | None = None,
         task: Task | None = None,
         params: Mapping[str, Any] | None = None,
         seed: int | None = None,

@@ -4,7 +4,6 @@ from typing import Any, Literal, TypedDict
 
 Label = bool | int | float | str
 Task = Literal["classification", "regression"]
-Algorithm = Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle", "auto"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 

@@ -11,7 +11,7 @@ from app.cli.options import AsJson, ReadOptions, Url, connect, read_options, typ
 from app.cli.report import print_report
 from app.cli.terminal import complain, progress_bar, warn
 from treeserve.errors import ApiError, TreeserveError, UnreachableError
-from treeserve.replies import Algorithm, Task
+from treeserve.replies import Task
 
 Columns = list[str] | None
 
@@ -21,7 +21,9 @@ def train(
     file: Annotated[Path | None, Argument(exists=True, dir_okay=False, help="The table to upload.")] = None,
     dataset: Annotated[str | None, Option(metavar="ID", help="A stored dataset, in place of a file.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="The model to add a version to.")] = None,
-    algorithm: Annotated[Algorithm | None, Option(help="[default: random_forest]")] = None,
+    algorithm: Annotated[
+        str | None, Option(metavar="NAME", help="Such as auto. [default: random_forest]")
+    ] = None,
     task: Annotated[Task | None, Option(help="[default: inferred from the target]")] = None,
     param: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Such as max_depth=8.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same model.")] = None,

@@ -24,7 +24,7 @@ def training_data(job: JobContext) -> ensembles.TrainingData:
 def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> Outcome:
     plan = ColumnPlan(**job.spec["plan"])
     folds = job.spec["folds"]
-    out_of_bag = folds is None and learner.out_of_bag(plan.n_rows)
+    out_of_bag = folds is None and ensembles.can_estimate_out_of_bag(learner, plan.n_rows)
     cells = plan.n_rows * plan.n_features * learner.n_members
     n_shards = min(
         job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells

@@ -1,6 +1,6 @@
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
@@ -8,7 +8,10 @@ import ensembles
 from app.datasets.plan import ColumnChoice
 from app.models.refs import Name
 
-Algorithm = Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle", "auto"]
+if TYPE_CHECKING:
+    Algorithm = str
+else:
+    Algorithm = Literal[ensembles.Algorithm, "auto"]
 
 DatasetReference = Annotated[
     str,

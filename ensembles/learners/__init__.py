@@ -1,4 +1,6 @@
-"""The four algorithms, and the one loop that grows their members."""
+"""The algorithms, and the one loop that grows their members."""
+
+from typing import TYPE_CHECKING, Literal
 
 from ensembles.learners.decision_jungle import DecisionJungle
 from ensembles.learners.decision_tree import DecisionTree
@@ -6,8 +8,23 @@ from ensembles.learners.learner import Learner
 from ensembles.learners.random_forest import RandomForest
 from ensembles.learners.rotation_forest import RotationForest
 
+# The one list of algorithms. Searches, the service and its OpenAPI document all take their choices from it.
 LEARNERS: dict[str, type[Learner]] = {
     learner.algorithm: learner for learner in (DecisionTree, RandomForest, RotationForest, DecisionJungle)
 }
 
-__all__ = ["LEARNERS", "DecisionJungle", "DecisionTree", "Learner", "RandomForest", "RotationForest"]
+# To pydantic this is a choice among those names. A type checker cannot compute it, and sees any text.
+if TYPE_CHECKING:
+    Algorithm = str
+else:
+    Algorithm = Literal[tuple(LEARNERS)]
+
+__all__ = [
+    "LEARNERS",
+    "Algorithm",
+    "DecisionJungle",
+    "DecisionTree",
+    "Learner",
+    "RandomForest",
+    "RotationForest",
+]

@@ -10,6 +10,7 @@ from ensembles.learners import parameters
 from ensembles.learners.budget import Shape, grow_within
 from ensembles.learners.ensemble import Grower
 from ensembles.learners.learner import Learner, draw_seed
+from ensembles.learners.sampling import Sampling
 from ensembles.model import Model
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
@@ -78,11 +79,9 @@ class DecisionJungle(Learner):
         most = Shape(self.n_estimators, width, self.max_depth)
         return grow_within(self.max_model_bytes, data, most, grow_shape, portion(progress))
 
-    def out_of_bag(self, n_units: int) -> bool:
-        return self.max_model_bytes is None and super().out_of_bag(n_units)
-
-    def _sampling(self) -> tuple[bool, int | float | None]:
-        return self.bootstrap, self.max_samples
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.bootstrap, self.max_samples)
 
     def _class_criterion(self) -> str:
         return "entropy"

@@ -8,6 +8,7 @@ class DecisionTree(Learner):
     """One tree on every row, with every cut of every feature tried."""
 
     algorithm = "decision_tree"
+    is_exact = True
 
     criterion: parameters.Criterion = None
 

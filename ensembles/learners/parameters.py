@@ -3,12 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field, StrictBool, StrictInt
-
-from ensembles.arrays import Floats
-from ensembles.errors import InputError
-from ensembles.schema import level_text
 
 Count = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
 Share = Annotated[float, Field(gt=0, le=1, strict=True)]
@@ -60,18 +55,3 @@ def features_a_split(max_features: Any, n_features: int, *, is_regression: bool)
         None: n_features,
     }
     return max(named[max_features] if max_features in named else count_of(max_features, n_features), 1)
-
-
-def named_class_weights(class_weight: dict[Any, float], classes: list[Any]) -> Floats:
-    """Labels match as text, because the keys of a JSON object are text."""
-    positions = {level_text(label): position for position, label in enumerate(classes)}
-    weights = np.ones(len(classes))
-    for label, weight in class_weight.items():
-        if level_text(label) not in positions:
-            known = ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")
-            raise InputError(
-                f"class_weight names {label!r}, which is not one of the classes: {known}.",
-                field="class_weight",
-            )
-        weights[positions[level_text(label)]] = weight
-    return weights

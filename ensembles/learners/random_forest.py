@@ -2,6 +2,7 @@
 
 from ensembles.learners import parameters
 from ensembles.learners.decision_tree import DecisionTree
+from ensembles.learners.sampling import Sampling
 from ensembles.schema import Task
 
 
@@ -9,7 +10,7 @@ class RandomForest(DecisionTree):
     """Trees on bootstrap samples, each split chosen among a few features drawn at random."""
 
     algorithm = "random_forest"
-    votes_needed = 0  # a forest's own measure, reported with its coverage however few the trees
+    is_exact = False
 
     n_estimators: parameters.NEstimators = 100
     max_features: parameters.MaxFeatures = "auto"
@@ -24,5 +25,6 @@ class RandomForest(DecisionTree):
         # On a large table, Breiman's five rows a leaf lose no accuracy and make a sixth of the nodes.
         return self.min_samples_leaf or (min(max(n_rows // 25_000, 1), 5) if task == "regression" else 1)
 
-    def _sampling(self) -> tuple[bool, int | float | None]:
-        return self.bootstrap, self.max_samples
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.bootstrap, self.max_samples)

@@ -9,7 +9,6 @@ from ensembles.errors import InputError
 from ensembles.growing.features import FeatureMaker
 from ensembles.growing.rotation import Rotator, choose_inputs
 from ensembles.learners import parameters
-from ensembles.learners.learner import Learner
 from ensembles.learners.random_forest import RandomForest
 from ensembles.schema import TrainingData
 
@@ -21,7 +20,6 @@ class RotationForest(RandomForest):
     """Trees that each see the table in their own rotation: the principal components of random groups."""
 
     algorithm = "rotation_forest"
-    votes_needed = Learner.votes_needed
 
     max_features: parameters.MaxFeatures = "all"
     bootstrap: parameters.Bootstrap = False

@@ -24,6 +24,7 @@ from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
 from ensembles.schema.target import one_column
 from ensembles.schema.training_data import read_weights
+from ensembles.selection.policy import can_estimate_out_of_bag
 
 NOISE_TREES = 12
 MAX_NOISE_LEAVES = 100
@@ -44,7 +45,7 @@ def evaluate(
     The estimate is out of bag, unless `folds` is given or the learner leaves too few rows out.
     What shards have `measured` is not computed again.
     """
-    if folds is None and learner.out_of_bag(count_units(data)):
+    if folds is None and can_estimate_out_of_bag(learner, count_units(data)):
         held_out = learner.held_out(data, model.seed)
         # A small table can end up whole in every member's sample.
         if any(len(held_out(member)) for member in range(len(model.members))):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from ensembles.errors import InputError
-from ensembles.learners import LEARNERS, Learner
+from ensembles.learners import LEARNERS, Algorithm, Learner
 from ensembles.schema import Task, quoted
 from ensembles.selection.trials import Metric, Plan, default_metric
 
@@ -41,9 +41,7 @@ class Range(Setting):
 
 
 class Region(Setting):
-    algorithm: Literal["decision_tree", "random_forest", "rotation_forest", "decision_jungle"] = (
-        "random_forest"
-    )
+    algorithm: Algorithm = "random_forest"
     params: dict[
         str, Annotated[list[JsonValue], Field(min_length=1)] | Range | bool | int | float | str | None
     ] = {}

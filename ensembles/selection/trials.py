@@ -65,9 +65,7 @@ class Plan:
         families: dict[object, list[int]] = {}
         for index in indices:
             learner = self.learners[index]
-            is_nested = (
-                isinstance(learner, RandomForest) and learner.n_members > 1
-            )  # a lone tree is grown otherwise
+            is_nested = isinstance(learner, RandomForest)
             key = (
                 (learner.algorithm, learner.model_dump_json(exclude={"n_estimators"})) if is_nested else index
             )

@@ -73,9 +73,12 @@ def test_width_holds_and_children_are_shared(search, width, n_classes):
 
 @every_target
 def test_unlimited_width_gives_a_tree(n_classes, criterion):
+    class ExactJungle(ensembles.DecisionJungle):
+        is_exact = True
+
     data, _ = naive.messy_table(2, 400, n_classes)
     shape = {"max_depth": 5, "max_features": "all", "min_samples_leaf": 12}
-    jungle = ensembles.DecisionJungle(n_estimators=1, max_width=2**31 - 1, **shape).grow(data, seed=0)
+    jungle = ExactJungle(n_estimators=1, max_width=2**31 - 1, **shape).grow(data, seed=0)
     tree = ensembles.DecisionTree(criterion=criterion, **shape).grow(data, seed=0)
     children = jungle.members[0].splits.children
     assert len(np.unique(children)) == children.size == tree.n_nodes - 1

@@ -24,6 +24,14 @@ def test_one_seed_gives_one_model_on_any_threads_or_shards(learner, n_classes):
     assert ensembles.merge(parts).to_bytes() == whole
 
 
+@pytest.mark.parametrize("kind", [ensembles.RandomForest, ensembles.RotationForest, ensembles.DecisionJungle])
+def test_a_member_does_not_depend_on_how_many_follow_it(kind):
+    data, _ = naive.messy_table(0, 1000, 3)
+    first_of_two = kind(n_estimators=2).grow(data, seed=7, members=range(1))
+    alone = kind(n_estimators=1).grow(data, seed=7)
+    np.testing.assert_array_equal(alone.outputs(data.matrix), first_of_two.outputs(data.matrix))
+
+
 def test_a_drawn_seed_is_reported_and_repeats_the_model():
     data, _ = naive.messy_table(0, 100, 2)
     learner = ensembles.RandomForest(n_estimators=5)
@@ -72,7 +80,7 @@ def test_sampling(bootstrap, max_samples, drawn, held_out):
     assert member.leaves.weight.sum() == drawn
     assert len(rows) / 2000 == pytest.approx(held_out, abs=0.025)
     assert set(member.leaves.value) == set(np.delete(data.y, rows))
-    assert learner.out_of_bag(2000) == bool(held_out)
+    assert ensembles.can_estimate_out_of_bag(learner, 2000) == bool(held_out)
 
 
 def test_a_group_is_held_out_whole():
