@@ -1,5 +1,6 @@
-"""The errors that the service reports."""
+"""The errors that the service reports, and what other exceptions mean to a caller."""
 
+import errno
 from collections.abc import Mapping
 from types import MappingProxyType
 
@@ -62,3 +63,31 @@ class Unavailable(ServiceError):
 
 class StorageFull(ServiceError):
     status = 507
+
+
+def explain(error: BaseException) -> ServiceError | None:
+    """What an exception means to the caller; None for a fault of ours."""
+    # Imported here, because every process imports this module before it starts its children.
+    from sqlalchemy import exc
+
+    from ensembles import InputError, ModelFileError
+
+    if isinstance(error, ServiceError):
+        return error
+    if isinstance(error, InputError):
+        return Invalid(str(error), field=error.field, row=error.row)
+    if isinstance(error, ModelFileError):
+        return Invalid(str(error))
+    if _is_full_disk(error.orig if isinstance(error, exc.DBAPIError) else error):
+        return StorageFull("The disk is full, so nothing was stored. Free some space and try again.")
+    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
+        return Unavailable("The database cannot be reached. Try again shortly.")
+    return None
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(error, "sqlstate", None) == "53100"  # Postgres: disk_full
+    )

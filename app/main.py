@@ -19,12 +19,13 @@ from starlette.types import ASGIApp
 
 import ensembles
 from app.analysis.router import router as analysis
+from app.auth.admission import PUBLIC_PATH, admit
 from app.auth.service import Keyring
 from app.console.router import router as console
 from app.datasets.router import router as datasets
 from app.errors import ServiceError
 from app.exports.router import router as exports
-from app.http.gate import PUBLIC_PATH, Gate
+from app.http.gate import Gate
 from app.http.problems import ErrorForm, document_problems, explain_request_error, problem_response
 from app.jobs.queue import JobQueue
 from app.jobs.router import router as jobs
@@ -97,8 +98,8 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     return api, Gate(
         PredictFastPath(api, state.models, storage.settings),
         settings=storage.settings,
-        keyring=state.keyring,
-        metrics=state.metrics,
+        admit=partial(admit, state.keyring),
+        observe=state.metrics.observe_request,
         render_error=_render_error,
     )
 

@@ -129,7 +129,7 @@ class _Process:
 
 
 class Server(_Process):
-    arguments = ("-m", "app.server")
+    arguments = ("-m", "app.serve")
     ready_message = "ready"
 
     def __init__(self, data_dir, **settings):

@@ -1,7 +1,6 @@
 """Requests to one server, repeated only where a repeat can do no harm."""
 
 import random
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -9,13 +8,15 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
+import tenacity
 
 from treeserve.errors import ApiError, UnreachableError
 
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _BUSY = 429
-_PERHAPS_PASSING = (502, 503, 504)
+_TEMPORARY_FAILURES = (502, 503, 504)
 _LONGEST_PAUSE = 30
+_BACK_OFF = tenacity.wait_random_exponential(multiplier=0.25, min=0.125)
 _CONNECT_SECONDS = 10
 _PAGE_SIZE = 200
 _CHUNK_BYTES = 2**20
@@ -75,30 +76,29 @@ class Connection:
                 headers["Content-Length"] = str(body.stat().st_size)
             else:
                 body = body.read_bytes()  # A pipe can be read only once.
-        attempt = 0
-        while True:
-            is_last = attempt == self._retries
-            pause = random.uniform(0.5, 1) * 0.25 * 2**attempt
+
+        def send_once() -> httpx.Response:
             content = _chunks(body) if isinstance(body, Path) else body
             request = self._http.build_request(
                 method, url, params=given(**params or {}), headers=headers, json=json, content=content
             )
-            try:
-                reply = self._http.send(request, stream=stream)
-                if reply.is_success:
-                    return reply
+            reply = self._http.send(request, stream=stream)
+            if not reply.is_success:
                 reply.read()
-            except httpx.TransportError as error:
-                if is_last or not (repeatable or isinstance(error, _NOT_SENT)):
-                    raise self._unreachable(error) from error
-            else:
-                status = reply.status_code
-                if is_last or not (status == _BUSY or (repeatable and status in _PERHAPS_PASSING)):
-                    raise _refusal(reply)
-                if (asked := reply.headers.get("Retry-After", "")).isdecimal():
-                    pause += int(asked)
-            time.sleep(min(pause, _LONGEST_PAUSE))
-            attempt += 1
+            return reply.raise_for_status()
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: _may_retry(error, repeatable)),
+            stop=tenacity.stop_after_attempt(1 + self._retries),
+            wait=_pause,
+            reraise=True,
+        )
+        try:
+            return retrying(send_once)
+        except httpx.TransportError as error:
+            raise self._unreachable(error) from error
+        except httpx.HTTPStatusError as error:
+            raise _refusal(error.response) from None
 
     def json(self, method: str, url: str, **request: Any) -> Any:
         reply = self.send(method, url, **request)
@@ -134,6 +134,21 @@ class Connection:
     def _unreachable(self, error: httpx.TransportError) -> UnreachableError:
         server = self._http.base_url.copy_with(userinfo=b"")
         return UnreachableError(f"No reply from {server}: {str(error) or type(error).__name__}")
+
+
+def _may_retry(error: BaseException, repeatable: bool) -> bool:
+    """Any request is sent again if the server cannot have acted on it; a repeatable one, if it may have."""
+    if isinstance(error, httpx.HTTPStatusError):
+        status = error.response.status_code
+        return status == _BUSY or (repeatable and status in _TEMPORARY_FAILURES)
+    return isinstance(error, httpx.TransportError if repeatable else _NOT_SENT)
+
+
+def _pause(attempt: tenacity.RetryCallState) -> float:
+    """A random pause that grows with each attempt, on top of any that the server asked for."""
+    error = attempt.outcome and attempt.outcome.exception()
+    asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
+    return min(_BACK_OFF(attempt) + (int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
 
 
 def _chunks(file_path: Path) -> Iterator[bytes]:

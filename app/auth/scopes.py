@@ -7,7 +7,7 @@ from app.errors import Forbidden
 
 
 def check_scope(request: Request, needed: Scope) -> None:
-    held: Scope = request.scope["key_scope"]  # set by the gate
+    held: Scope = request.scope["key_scope"]  # set by `admit`
     if not held.includes(needed):
         raise Forbidden(f"This needs a key with the {needed} scope; yours has {held}.")
 

@@ -5,7 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from app.cli.options import AsJson, Limit, ReadOptions, TableFile, Url, connect, handed_on, read_options
+from app.cli.options import (
+    AsJson,
+    Limit,
+    ReadOptions,
+    TableFile,
+    Url,
+    connect,
+    pass_options_to_subcommand,
+    read_options,
+)
 from app.cli.terminal import local_time, print_json, print_table, say, size, warn
 from treeserve.replies import Dataset
 
@@ -17,8 +26,8 @@ DatasetId = Annotated[str, Argument(metavar="ID")]
 @commands.callback(invoke_without_command=True)
 def list_all(context: Context, limit: Limit = 50, url: Url = None, as_json: AsJson = False) -> None:
     """List datasets; or upload, show or delete one."""
-    if handed_on(context):
-        return None
+    if context.invoked_subcommand:
+        return pass_options_to_subcommand(context)
     datasets = list(islice(connect(url).datasets(), limit))
     if as_json:
         return print_json(datasets)

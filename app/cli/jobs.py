@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from app.cli.options import AsJson, Limit, Url, connect, handed_on
+from app.cli.options import AsJson, Limit, Url, connect, pass_options_to_subcommand
 from app.cli.terminal import local_time, print_json, print_table, progress_bar, say, warn
 from treeserve.replies import Job, Status
 
@@ -23,9 +23,10 @@ def list_all(
     as_json: AsJson = False,
 ) -> None:
     """List jobs; or show, wait for, cancel or delete one."""
-    if not handed_on(context):
-        jobs = list(islice(connect(url).jobs(status), limit))
-        (print_json if as_json else _print_jobs)(jobs)
+    if context.invoked_subcommand:
+        return pass_options_to_subcommand(context)
+    jobs = list(islice(connect(url).jobs(status), limit))
+    return print_json(jobs) if as_json else _print_jobs(jobs)
 
 
 @commands.command()

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Context, Option, Typer, confirm
 
-from app.cli.options import AsJson, Limit, Ref, Url, connect, handed_on
+from app.cli.options import AsJson, Limit, Ref, Url, connect, pass_options_to_subcommand
 from app.cli.report import print_report
 from app.cli.terminal import inert, local_time, print_json, print_table, say, size
 from treeserve.replies import ModelSummary, Version
@@ -19,8 +19,8 @@ commands = Typer(name="models")
 @commands.callback(invoke_without_command=True)
 def list_all(context: Context, limit: Limit = 50, url: Url = None, as_json: AsJson = False) -> None:
     """List models; or show, promote, export or delete one."""
-    if handed_on(context):
-        return None
+    if context.invoked_subcommand:
+        return pass_options_to_subcommand(context)
     models = list(islice(connect(url).models(), limit))
     if as_json:
         return print_json(models)

@@ -31,11 +31,9 @@ def connect(url: str | None) -> "Client":
     return Client(url)
 
 
-def handed_on(context: Context) -> bool:
-    """Whether a subcommand runs instead. It then inherits options given before its name, --url above all."""
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: context.params}
-    return bool(context.invoked_subcommand)
+def pass_options_to_subcommand(context: Context) -> None:
+    """Options given before a subcommand's name become its defaults, as in `jobs --url URL show ID`."""
+    context.default_map = {str(context.invoked_subcommand): context.params}
 
 
 def read_options(pairs: list[str] | None) -> dict[str, Any]:

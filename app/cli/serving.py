@@ -25,9 +25,9 @@ def serve(
 ) -> None:
     """Run the API, the console and training workers."""
     with configured(host=host, port=port, data_dir=data_dir, workers=workers) as settings:
-        from app import server
+        from app.serve import serve as run_server
 
-        server.serve(settings)
+        run_server(settings)
 
 
 def worker(data_dir: DataDir = None) -> None:
@@ -43,7 +43,7 @@ def configured(**flags: Any) -> Iterator["Settings"]:
     """The settings, with flags over TREESERVE_* variables. A refusal inside ends the command."""
     from pydantic import ValidationError
 
-    from app.http.problems import explain
+    from app.errors import explain
     from app.settings import Settings
 
     try:

@@ -34,13 +34,12 @@ def print_json(document: object) -> None:
 
 def print_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns that are never wrapped or cut, so that an id can be copied or piped."""
-    from rich.cells import cell_len
+    from tabulate import tabulate
 
-    lines = [[inert(_cell(value)) for value in row] for row in [*([headings] if headings else []), *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        say("  ".join(padded).rstrip(), bold=bool(headings) and number == 0)
+    cells = [[inert(_cell(value)) for value in row] for row in rows]
+    table = tabulate(cells, headings or (), tablefmt="plain", disable_numparse=True, preserve_whitespace=True)
+    for number, line in enumerate(table.splitlines()):
+        say(line, bold=bool(headings) and number == 0)
 
 
 def _cell(value: object) -> str:

@@ -3,12 +3,10 @@
 It is plain ASGI and asks nothing of the database, because a one-row prediction takes only microseconds.
 """
 
-import ipaddress
 import logging
 import os
 import re
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
 from itertools import count
 from time import perf_counter
 
@@ -16,14 +14,10 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.auth import service as auth
-from app.errors import Forbidden, TooLarge, Unauthorized
-from app.operations.metrics import Metrics
+from app.errors import TooLarge
 from app.process.logs import request_id
 from app.settings import MIB, Settings
 
-# Health checks, and pages that hold no data and ask for the key themselves.
-PUBLIC_PATH = re.compile(r"/(|docs|openapi\.json|(v2/)?health/(live|ready)|(console|docs)/.*)")
 UPLOAD_PATH = re.compile(r"/datasets|/models/[^/]+/versions")
 ROWS_PATH = re.compile(r".*/(predict|explain|infer|invocations)")
 MAX_OPTIONS_BYTES = 2 * MIB
@@ -39,15 +33,16 @@ class Gate:
         app: ASGIApp,
         *,
         settings: Settings,
-        keyring: auth.Keyring,
-        metrics: Metrics,
+        admit: Callable[[Scope], None],
+        observe: Callable[[str, str, int, float], None],
         render_error: Callable[[str, Exception], Response],
     ) -> None:
+        """`admit` raises to refuse a request. `observe` takes its method, route, status and seconds."""
         self._app = app
         self._settings = settings
         self._smallest_limit = min(settings.max_upload_bytes, settings.max_request_bytes, MAX_OPTIONS_BYTES)
-        self._keyring = keyring
-        self._metrics = metrics
+        self._admit = admit
+        self._observe = observe
         self._render_error = render_error
         self._id_prefix = os.urandom(6).hex()
         self._ids = count()
@@ -74,7 +69,7 @@ class Gate:
             return send(message)
 
         try:
-            scope["key_scope"] = self._admit(scope, headers)
+            self._admit(scope)
             await self._app(scope, self._limit_body(scope, headers, receive), send_with_id)
         except ClientDisconnect:
             return
@@ -85,15 +80,6 @@ class Gate:
             else:
                 await self._render_error(scope["path"], error)(scope, receive, send_with_id)
         self._record(scope, status, perf_counter() - started)
-
-    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> auth.Scope | None:
-        if not self._keyring.required:
-            _refuse_other_sites(scope["method"], headers)
-            return auth.Scope.ADMIN
-        held = self._keyring.scope_of(headers.get(b"authorization", b""))
-        if held is None and not (scope["method"] in READING_METHODS and PUBLIC_PATH.fullmatch(scope["path"])):
-            raise Unauthorized("Send a valid API key, as `Authorization: Bearer KEY`.")
-        return held
 
     def _limit_body(self, scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Receive:
         length = headers.get(b"content-length")
@@ -124,7 +110,7 @@ class Gate:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         fast_route = scope.get("fast_route")
         route = fast_route or getattr(scope.get("route"), "path", "other")
-        self._metrics.observe_request(scope["method"], route, status, seconds)
+        self._observe(scope["method"], route, status, seconds)
         is_routine = status < 400 and (fast_route or scope["method"] in READING_METHODS)
         level = logging.DEBUG if is_routine else logging.INFO
         if logger.isEnabledFor(level):
@@ -136,25 +122,3 @@ class Gate:
                 "ms": round(seconds * 1e3, 2),
             }
             logger.log(level, "request", extra={"fields": fields})
-
-
-def _refuse_other_sites(method: str, headers: dict[bytes, bytes]) -> None:
-    """With no key, any web page that the user opens could reach this server through the browser."""
-    host = headers.get(b"host", b"")
-    if not _is_loopback_authority(host):
-        raise Forbidden("Without an API key, this server answers only as localhost. Set TREESERVE_API_KEY.")
-    origin = headers.get(b"origin")
-    if origin is not None and method not in READING_METHODS and origin.partition(b"://")[2] != host:
-        raise Forbidden("Without an API key, this server refuses writes from other sites.")
-
-
-@lru_cache(maxsize=64)
-def _is_loopback_authority(authority: bytes) -> bool:
-    return is_loopback(re.sub(r":\d*$", "", authority.decode("latin-1")).strip("[]"))
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -1,19 +1,16 @@
-"""What an exception means to a caller, and its RFC 9457 problem document."""
+"""An error as an RFC 9457 problem document."""
 
-import errno
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from app.errors import Invalid, ServiceError, StorageFull, Unavailable
+from app.errors import Invalid, ServiceError, explain
 from app.process.logs import request_id
-from ensembles import InputError, ModelFileError
 
 MEDIA_TYPE = "application/problem+json"
 MAX_LISTED_ERRORS = 5
@@ -42,30 +39,6 @@ def problem_response(error: ServiceError) -> Response:
         request_id=request_id.get(),
     )
     return Response(problem.model_dump_json(exclude_none=True), error.status, error.headers, MEDIA_TYPE)
-
-
-def explain(error: BaseException) -> ServiceError | None:
-    """What an exception means to the caller; None for a fault of ours."""
-    if isinstance(error, ServiceError):
-        return error
-    if isinstance(error, InputError):
-        return Invalid(str(error), field=error.field, row=error.row)
-    if isinstance(error, ModelFileError):
-        return Invalid(str(error))
-    if _is_full_disk(error):
-        return StorageFull("The disk is full, so nothing was stored. Free some space and try again.")
-    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
-        return Unavailable("The database cannot be reached. Try again shortly.")
-    return None
-
-
-def _is_full_disk(error: BaseException) -> bool:
-    if isinstance(error, exc.DBAPIError):
-        return (
-            getattr(error.orig, "sqlite_errorname", None) == "SQLITE_FULL"
-            or getattr(error.orig, "sqlstate", None) == "53100"  # Postgres: disk_full
-        )
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def explain_request_error(error: Exception) -> ServiceError | None:

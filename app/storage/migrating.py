@@ -10,7 +10,6 @@ from alembic.config import Config
 from alembic.util import CommandError
 
 from app.errors import Conflict, Unavailable
-from app.jobs.queue import set_up_queue
 from app.settings import Settings
 from app.storage.database import Database
 
@@ -31,7 +30,6 @@ def migrate(database: Database) -> None:
         with database.write() as session:
             database.lock(session, "migrate")
             command.upgrade(alembic_config(session.connection()), "head")
-        set_up_queue(database)
     except sa.exc.OperationalError as error:
         raise Unavailable(f"The database cannot be opened: {error.orig}") from None
     except CommandError as error:

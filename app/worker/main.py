@@ -18,6 +18,7 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
     child = Subprocess("app.worker.child", settings)
     # Imported only now, so that the child loads while this process does.
     with importing():
+        from app.jobs.queue import set_up_queue
         from app.storage import Storage
         from app.storage.migrating import migrate
         from app.worker.runner import Runner
@@ -26,6 +27,7 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
     tell = Parent(on_message=lambda _: wake()).send if supervised else lambda message: None
     storage = Storage(settings)
     migrate(storage.database)
+    set_up_queue(storage.database)
     runner = Runner(storage, child)
     runner.wait_until_warm()
     for each in (signal.SIGTERM, signal.SIGINT):

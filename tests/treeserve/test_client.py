@@ -31,6 +31,18 @@ def test_importing_loads_neither_the_engine_nor_pandas():
     assert not {"ensembles", "numba", "numpy", "pandas", "fastapi", "sqlalchemy"} & set(loaded.split())
 
 
+def test_it_works_in_a_project_that_has_its_own_app_package(server, ref, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__init__.py").write_text("OWNER = 'the project'")
+    script = (
+        "import sys, app, treeserve; url, ref, table = sys.argv[1:]; "
+        "print(app.OWNER, treeserve.Client(url).predict(ref, table)['prediction'][0])"
+    )
+    command = [sys.executable, "-c", script, server.url, ref, PENGUINS]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "the project Adelie\n", done.stderr
+
+
 def test_a_frame_trains_and_predicts_as_the_downloaded_model_does(api, tmp_path):
     X, targets = mixed_table()
     X.index = X.index[::-1] * 2
@@ -108,6 +120,17 @@ def test_the_reply_types_name_only_keys_that_the_server_sends(api, ref, penguins
 
 
 @contextmanager
+def client_of(handler, **options):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as stand_in:
+        threading.Thread(target=stand_in.serve_forever, args=[0.01]).start()
+        try:
+            with Client(f"http://127.0.0.1:{stand_in.server_port}", **options) as connected:
+                yield connected
+        finally:
+            stand_in.shutdown()
+
+
+@contextmanager
 def losing_the_first_reply(client):
     """A client behind a proxy that passes every request on, but hangs up in place of its first reply."""
     passed = []
@@ -123,13 +146,8 @@ def losing_the_first_reply(client):
                 self.end_headers()
                 self.wfile.write(reply.content)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
-        try:
-            with Client(f"http://127.0.0.1:{proxy.server_port}") as behind:
-                yield behind, passed
-        finally:
-            proxy.shutdown()
+    with client_of(Proxy) as behind:
+        yield behind, passed
 
 
 def test_a_job_whose_reply_is_lost_runs_once(api, client, penguins):
@@ -144,6 +162,30 @@ def test_an_upload_whose_reply_is_lost_is_not_repeated(client):
     with losing_the_first_reply(client) as (behind, passed), pytest.raises(UnreachableError):
         behind.upload(PENGUINS)
     assert len(passed) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "call", "n_requests"),
+    [(429, "upload", 3), (503, "upload", 1), (503, "model", 3), (500, "model", 1)],
+)
+def test_a_refusal_is_retried_only_where_that_is_safe_and_may_help(status, call, n_requests, monkeypatch):
+    requests, pauses = [], []
+    monkeypatch.setattr("time.sleep", pauses.append)
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            self.send_response(status)
+            self.send_header("Retry-After", "7")
+            self.end_headers()
+
+        do_POST = do_GET
+
+    with client_of(Refusing, retries=2) as refused, pytest.raises(ApiError) as refusal:
+        refused.upload(PENGUINS) if call == "upload" else refused.model("any")
+    assert refusal.value.status == status
+    assert requests == [PENGUINS.read_bytes() if call == "upload" else b""] * n_requests
+    assert [int(pause) for pause in pauses if pause > 1] == [7] * (n_requests - 1)
 
 
 def test_no_error_shows_a_secret():

@@ -19,10 +19,9 @@ import app.main  # noqa: F401 - for every table
 from app.auth.service import Keyring, Scope, create_key, revoke_key
 from app.datasets.schemas import UploadOptions
 from app.datasets.service import create_dataset
-from app.errors import NotFound
-from app.http.problems import explain
+from app.errors import NotFound, explain
 from app.jobs.context import JobContext, TaskResult
-from app.jobs.queue import JobQueue
+from app.jobs.queue import JobQueue, set_up_queue
 from app.jobs.schemas import NewJob
 from app.jobs.tables import JobRow
 from app.settings import Settings
@@ -38,6 +37,7 @@ CONTENT = random.Random(0).randbytes(2 * chunks.CHUNK_BYTES + 5)
 def empty(tmp_path, database_url):
     storage = Storage(Settings(data_dir=tmp_path, database_url=database_url, disk_cache_bytes=len(CONTENT)))
     migrate(storage.database)
+    set_up_queue(storage.database)
     yield storage
     storage.database.engine.dispose()
 
@@ -50,7 +50,10 @@ def count(storage, table):
 def test_migrations_started_together_give_exactly_the_tables(tmp_path, database_url):
     settings = Settings(data_dir=tmp_path, database_url=database_url)
     # Each waits, fully imported, for the same word.
-    script = "from app.storage.migrating import *; print(flush=True); input(); open_database(Settings())"
+    script = (
+        "from app.jobs.queue import *; from app.storage.migrating import *; print(flush=True); input(); "
+        "set_up_queue(open_database(Settings()))"
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": os.environ | settings.environment()}
     starters = [subprocess.Popen([sys.executable, "-c", script], **pipes) for _ in range(3)]
     for starter in starters:
@@ -109,6 +112,7 @@ def store_table(storage):
 def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path, store):
     storage = Storage(Settings(data_dir=tmp_path))
     migrate(storage.database)
+    set_up_queue(storage.database)
     with storage.database.read() as session:
         page_size = session.scalar(sa.text("PRAGMA page_size"))
     storage.database.engine.dispose()

@@ -1,0 +1,51 @@
+"""The process of `treeserve serve`: it starts its workers, migrates the database and runs the API."""
+
+import logging
+
+from app.errors import Invalid
+from app.http import server
+from app.process.logs import configure_logging
+from app.process.startup import importing, use_one_heap
+from app.settings import Settings
+from app.worker.supervisor import Supervisor
+
+logger = logging.getLogger("app.serve")
+
+
+def serve(settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests and jobs in hand."""
+    use_one_heap()
+    configure_logging(settings.log_level)
+    with server.bind(settings) as listener, Supervisor(settings) as workers:
+        # Imported only now, so that the workers load while this process does.
+        with importing():
+            import ensembles
+            from app.auth.admission import is_loopback
+            from app.jobs.queue import set_up_queue
+            from app.main import create_app
+            from app.process.memory import use_jemalloc
+            from app.storage import Storage
+            from app.storage.migrating import migrate
+
+        use_jemalloc()
+        storage = Storage(settings)
+        migrate(storage.database)
+        set_up_queue(storage.database)
+        api, app = create_app(storage, workers)
+        if not api.state.keyring.required and not is_loopback(listener.getsockname()[0]):
+            raise Invalid(
+                f"Listening on {settings.host} needs an API key. "
+                "Set TREESERVE_API_KEY, or make one with `treeserve keys create`."
+            )
+        if not ensembles.is_compiled():
+            logger.info("compiling the engine, which happens once and takes about a minute")
+
+        def stop() -> None:
+            api.state.stopping = True
+            workers.drain()
+
+        server.run(app, listener, settings, on_stop=stop)
+
+
+if __name__ == "__main__":
+    serve(Settings())
