@@ -134,8 +134,10 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):  # type: ignore[misc]
         return probabilities
 
     def predict(self, X: Table) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        outputs = self._outputs(X)
+        chosen = self.model_.aggregation.decision.choose(self.model_.probabilities(outputs))
+        positions = self.model_.target.encode(self.classes_)
+        return np.asarray(self.classes_[(positions == chosen[:, None]).argmax(axis=1)])
 
 
 class EnsembleRegressor(RegressorMixin, _Ensemble):  # type: ignore[misc]

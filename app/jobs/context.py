@@ -25,7 +25,6 @@ class Outcome:
     result: dict[str, Any] | None = None
     file: Path | None = None
     model: ensembles.Model | None = None
-    shards: Sequence[bytes] = ()  # the files that the model was merged from
     warnings: list[str] = field(default_factory=list)
 
 

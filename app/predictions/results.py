@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from app.errors import Invalid
 from ensembles import Model, interval_bounds
-from ensembles.arrays import Floats
+from ensembles.arrays import Floats, Offsets
 
 
 class Result(NamedTuple):
@@ -18,6 +17,7 @@ class Result(NamedTuple):
     probabilities: Floats | None = None
     lower: Floats | None = None
     upper: Floats | None = None
+    chosen: Offsets | None = None  # the index of each predicted class
 
 
 def predict(
@@ -36,8 +36,8 @@ def predict(
     if classes is None:
         return Result(outputs[:, 0], None, None, *bounds)
     probabilities = model.probabilities(outputs)
-    chosen = probabilities.argmax(1) if threshold is None else (outputs[:, 0] >= threshold).astype(np.intp)
-    return Result(classes[chosen], classes, probabilities)
+    chosen = model.aggregation.decision.choose(probabilities, threshold)
+    return Result(classes[chosen], classes, probabilities, chosen=chosen)
 
 
 def refuse_warnings(warnings: Sequence[str]) -> None:

@@ -30,7 +30,6 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> Outcome:
         job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells
     )
     grown = GROWING_WITH_OUT_OF_BAG if out_of_bag else GROWING_WITH_FOLDS
-    files: list[bytes] = []
     measured = None
     if n_shards > 1:
         grown = SHARDS if out_of_bag else grown
@@ -42,7 +41,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> Outcome:
         }
         shards = [shared | {"members": members} for members in pairwise(edges)]
         results = job.map(grow_shard, shards, span=(0, grown))
-        model, files, measured = _merge(job, results)
+        model, measured = _merge(job, results)
     else:
         model = learner.grow(
             training_data(job),
@@ -59,7 +58,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> Outcome:
         threads=job.threads,
         progress=job.stage(grown, 1),
     )
-    return Outcome(model=model, shards=files)
+    return Outcome(model=model)
 
 
 def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
@@ -84,13 +83,10 @@ def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
     return TaskResult(len(packed), packed + measured.to_bytes())
 
 
-def _merge(
-    job: JobContext, results: list[TaskResult]
-) -> tuple[ensembles.Model, list[bytes], ensembles.Measured | None]:
-    models, files, measured = [], [], []
+def _merge(job: JobContext, results: list[TaskResult]) -> tuple[ensembles.Model, ensembles.Measured | None]:
+    models, measured = [], []
     for position, (size, packed) in enumerate(results):
         assert packed is not None
-        files.append(packed[:size])
         measured.append(packed[size:])
-        models.append(job.memo.pop(f"shard {position}", None) or ensembles.load(files[-1]))
-    return ensembles.merge(models), files, ensembles.Measured.join(measured) if all(measured) else None
+        models.append(job.memo.pop(f"shard {position}", None) or ensembles.load(packed[:size]))
+    return ensembles.merge(models), ensembles.Measured.join(measured) if all(measured) else None

@@ -91,7 +91,7 @@ class Executor:
         storage, model = self._storage, outcome.model
         with ExitStack() as stored:
             file = outcome.file and stored.enter_context(storage.blobs.storing(outcome.file))
-            packed = model and model.to_bytes(threads=storage.settings.threads, shards=outcome.shards)
+            packed = model and model.to_bytes(threads=storage.settings.threads)
             model_file = stored.enter_context(storage.blobs.storing(packed)) if packed else None
             with jobs.ending(storage, job_id, "succeeded", self._spent_blobs.append) as (session, job):
                 job.progress, job.result = 1, outcome.result

@@ -1,5 +1,6 @@
 """Splits predictions into one contribution for each uploaded column."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ from numpy.typing import NDArray
 from ensembles.arrays import Floats, Ints, Offsets
 from ensembles.errors import InputError
 from ensembles.explaining.sampled import draw_steps, sampled_shapley
+from ensembles.explaining.slopes import average_slopes, served, share_remainder
 from ensembles.explaining.tree_shap import tree_shap
 from ensembles.model import Model
 from ensembles.model.member import Leaves, Member
 from ensembles.parallel import map_in_order
 from ensembles.progress import Progress, portion
+from ensembles.schema import Schema
 
 Method = Literal["tree_shap", "sampled_shapley"]
 DEFAULT_SAMPLES = 128
@@ -51,15 +54,24 @@ def explain(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Explanation:
-    """Explain encoded rows; for a classifier, the probability of `label` or else of the likeliest class.
+    """Explain encoded rows; for a classifier, the probability of `label`.
 
+    Without a label it is that of the model's positive class, if it has chosen one, or of the class answered.
     `background`, encoded rows that stand for a column being unknown, is needed only by the sampled method.
     """
-    answers = answer_table(model, matrix, threads)
-    classes = answers.argmax(axis=1) if label is None else np.full(len(matrix), class_index(model, label))
+    means = np.array(model.means(matrix, threads))
+    outputs = model.aggregation.outputs(list(means))
+    answers = outputs if model.classes is None else model.probabilities(outputs)
+    decision = model.aggregation.decision
+    if label is not None:
+        classes = np.full(len(matrix), class_index(model, label))
+    elif decision.positive is not None:
+        classes = np.full(len(matrix), decision.positive)
+    else:
+        classes = decision.choose(answers)
     method = explanation_method(model)
     if method == "tree_shap":
-        base_values, contributions = _exact(model, matrix, classes, threads, portion(progress))
+        base_values, contributions = _exact(model, matrix, means, classes, threads, portion(progress))
     elif background is None or not len(background):
         raise InputError(
             "This model is explained against background rows, and there are none.", field="background"
@@ -68,9 +80,8 @@ def explain(
         base_values, contributions = _sampled(
             model, matrix, classes, background, samples, seed, threads, portion(progress)
         )
-    predictions = answers[:, 0] if model.classes is None else model.classes[answers.argmax(axis=1)]
     values = answers[np.arange(len(matrix)), classes]
-    return Explanation(method, predictions, values, base_values, contributions, classes)
+    return Explanation(method, model.decide(outputs), values, base_values, contributions, classes)
 
 
 def answer_table(model: Model, matrix: Floats, threads: int | None) -> Floats:
@@ -105,34 +116,67 @@ def _leaf_values(leaves: Leaves, output: int) -> Floats:
 
 
 def _exact(
-    model: Model, matrix: Floats, classes: Offsets, threads: int | None, progress: Progress
+    model: Model, matrix: Floats, means: Floats, classes: Offsets, threads: int | None, progress: Progress
 ) -> tuple[Floats, Floats]:
-    # A model of two classes has one output, the second's probability; the first's is its mirror image.
-    outputs = classes if model.n_outputs > 1 else np.zeros_like(classes)
+    """Split each mean that the answer follows by TreeSHAP, and weigh it by how fast the answer follows."""
+    aggregation, explained = model.aggregation, None if model.classes is None else classes
+    parts = [model.members[own.start : own.stop] for own in aggregation.member_ranges(len(model.members))]
+    typical = np.array([np.mean([_typical(member, model.n_outputs) for member in part], 0) for part in parts])
+    start = np.broadcast_to(typical[:, None], means.shape)
+
+    # A class's probability follows its own share in a forest, but every class's score under a softmax.
+    followed = [
+        (part, output, np.flatnonzero((classes == output) | follows_all))
+        for part in range(len(parts))
+        for follows_all in [model.n_outputs == 1 or aggregation.parts[part].link != "identity"]
+        for output in range(model.n_outputs)
+    ]
+    contributions = np.zeros((len(matrix), len(model.schema.names)))
+    work = np.cumsum([0] + [len(rows) * len(parts[part]) for part, _, rows in followed])
+    for index, (part, output, rows) in enumerate(followed):
+        if len(rows):
+            step = portion(progress, work[index] / work[-1], work[index + 1] / work[-1])
+            own = None if explained is None else explained[rows]
+            slopes = average_slopes(aggregation, start[:, rows], means[:, rows], part, output, own)
+            shapley = _mean_shapley(parts[part], model.schema, matrix[rows], output, threads, step)
+            contributions[rows] += slopes[:, None] * shapley
+    base_values = served(aggregation, start, explained)
+    if not aggregation.is_linear:
+        contributions = share_remainder(contributions, served(aggregation, means, explained) - base_values)
+    return base_values, contributions
+
+
+def _typical(member: Member, n_outputs: int) -> Floats:
+    """The member's mean outputs over its training rows."""
+    leaves = member.leaves
+    if not len(leaves.start):
+        return np.array([(leaves.value * leaves.weight).sum() / leaves.weight.sum()])
+    weighted = leaves.value * np.repeat(leaves.weight, np.diff(leaves.start))
+    return np.asarray(np.bincount(leaves.label, weighted, n_outputs) / leaves.weight.sum())
+
+
+def _mean_shapley(
+    members: Sequence[Member],
+    schema: Schema,
+    matrix: Floats,
+    output: int,
+    threads: int | None,
+    progress: Progress,
+) -> Floats:
+    """Each column's part in the members' mean for one output, as (rows, columns)."""
     tasks = [
-        (rows, member)
-        for output in np.unique(outputs)
-        for same_output in [np.flatnonzero(outputs == output)]
-        for rows in np.split(same_output, range(BLOCK_ROWS, len(same_output), BLOCK_ROWS))
-        for member in model.members
+        (slice(at, at + BLOCK_ROWS), member) for at in range(0, len(matrix), BLOCK_ROWS) for member in members
     ]
 
-    def explain_member(task: tuple[Offsets, Member]) -> tuple[float, Ints, Floats]:
+    def explain_member(task: tuple[slice, Member]) -> tuple[float, Ints, Floats]:
         rows, member = task
-        return tree_shap(member, model.schema, matrix[rows], _leaf_values(member.leaves, outputs[rows[0]]))
+        return tree_shap(member, schema, matrix[rows], _leaf_values(member.leaves, output))
 
-    base_values, contributions = np.zeros(len(matrix)), np.zeros((len(matrix), len(model.schema.names)))
-    for done, (mean, columns, values) in enumerate(map_in_order(explain_member, tasks, threads)):
-        rows = tasks[done][0]
-        base_values[rows] += mean
-        contributions[np.ix_(rows, columns)] += values
+    contributions = np.zeros((len(matrix), len(schema.names)))
+    for done, (_, columns, values) in enumerate(map_in_order(explain_member, tasks, threads)):
+        contributions[tasks[done][0], columns] += values
         progress((done + 1) / len(tasks))
-    base_values /= len(model.members)
-    contributions /= len(model.members)
-    if model.classes is not None and model.n_outputs == 1:
-        first = classes == 0
-        base_values[first], contributions[first] = 1 - base_values[first], 0 - contributions[first]
-    return base_values, contributions
+    return contributions / len(members)
 
 
 def _sampled(

@@ -33,7 +33,7 @@ def partial_dependence(
 ) -> PartialDependence:
     """Averages over the rows of an encoded matrix, whose quantiles or commonest levels also make the grid.
 
-    Without a `label`, a classifier's curves are for the second of two classes, or else the likeliest few.
+    Without a `label`, a classifier's curves are for the positive class of two, or else the likeliest few.
     """
     if column not in model.schema.names:
         raise InputError(f"The model has no column {column!r}.", field="column")
@@ -75,6 +75,6 @@ def _grid(column: Column, values: Floats, points: int) -> Any:
 
 def _default_classes(model: Model, matrix: Floats, threads: int | None) -> Offsets:
     if model.n_outputs == 1:
-        return np.array([int(model.classes is not None)])
+        return np.array([0 if model.classes is None else model.aggregation.decision.positive_or_second])
     likelihood = answer_table(model, matrix, threads).mean(axis=0)
     return np.sort(np.argsort(-likelihood, kind="stable")[:MAX_CURVES])

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,21 +12,17 @@ from ensembles.errors import ModelFileError
 
 StoredType = Literal["<i1", "<i2", "<i4", "<f4", "<f8"]
 
-# A member's piece of an array with this many values has a frame of its own, which a merge can copy.
-LONG_PIECE = 1 << 14
-
 _LENGTHS = struct.Struct("<QQ")
 # A small file may not ask for vast memory: it unpacks to at most this ratio, plus the allowance.
 _MAX_RATIO, _ALLOWANCE = 100, 16 << 20
 
 
 class Block(NamedTuple):
-    frames: Sequence[bytes | memoryview]
+    frames: bytes | memoryview  # one as written today; files of format 1 may have several
     unpacked: int
 
     def unpack(self) -> bytes:
-        (frames,) = self.frames
-        data: bytes = pa.Codec("zstd").decompress(frames, self.unpacked, asbytes=True)
+        data: bytes = pa.Codec("zstd").decompress(self.frames, self.unpacked, asbytes=True)
         return data
 
 
@@ -44,22 +39,14 @@ def narrowest(values: NDArray[Any]) -> tuple[StoredType, NDArray[Any]]:
     return "<f8", values.astype("<f8", copy=False)
 
 
-def compress(values: NDArray[Any], lengths: Sequence[int] = ()) -> Block:
-    """`lengths` are those of the members' pieces. Short neighbours share a frame."""
-    cuts, end = {0, len(values)}, 0
-    for length in lengths:
-        end += length
-        if length >= LONG_PIECE:
-            cuts |= {end - length, end}
-    pieces = [values[start:end] for start, end in pairwise(sorted(cuts))] or [values]
-    codec = pa.Codec("zstd", 1)
-    return Block([codec.compress(piece.data, asbytes=True) for piece in pieces], values.nbytes)
+def compress(values: NDArray[Any]) -> Block:
+    return Block(pa.Codec("zstd", 1).compress(values.data, asbytes=True), values.nbytes)
 
 
 def write_blocks(blocks: Sequence[Block]) -> list[bytes | memoryview]:
     parts: list[bytes | memoryview] = []
     for frames, unpacked in blocks:
-        parts += [_LENGTHS.pack(sum(map(len, frames)), unpacked), *frames]
+        parts += [_LENGTHS.pack(len(frames), unpacked), frames]
     # Identical members can compress past the limit that reading keeps to.
     least = (sum(block.unpacked for block in blocks) - _ALLOWANCE) // _MAX_RATIO + 1
     return [*parts, bytes(max(least - sum(map(len, parts)), 0))]
@@ -75,4 +62,4 @@ def read_blocks(body: memoryview) -> Iterator[Block]:
                 f"The model file is not valid: it unpacks to over {_MAX_RATIO} times its size."
             )
         frames, body = body[_LENGTHS.size : _LENGTHS.size + stored], body[_LENGTHS.size + stored :]
-        yield Block([frames], unpacked)
+        yield Block(frames, unpacked)

@@ -3,12 +3,12 @@
 "TREESERV", format version (uint32), CRC-32 of the rest (uint32), then blocks to the end.
 A block is its stored and its unpacked length (two uint64) and one or more Zstandard frames.
 The first block is the JSON header; one block follows for each array that it lists. Zeros may pad the end.
-All is little-endian.
+All is little-endian. Format 1 has no aggregation in its header: its models are plain means.
 """
 
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,22 +18,15 @@ from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 
 from ensembles.arrays import Floats
 from ensembles.errors import ModelFileError
-from ensembles.model.blocks import (
-    LONG_PIECE,
-    Block,
-    StoredType,
-    compress,
-    narrowest,
-    read_blocks,
-    write_blocks,
-)
+from ensembles.model.aggregation import Aggregation
+from ensembles.model.blocks import Block, StoredType, compress, narrowest, read_blocks, write_blocks
 from ensembles.model.member import Member
 from ensembles.model.packing import FIELDS, pack_field, unpack
-from ensembles.model.validation import validate
+from ensembles.model.validation import validate, validate_aggregation
 from ensembles.parallel import map_in_order
 from ensembles.schema import Schema, Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAGIC = b"TREESERV"
 _PREFIX = struct.Struct("<8sII")
@@ -50,6 +43,7 @@ class Contents(NamedTuple):
     impurity: Floats
     report: dict[str, Any]
     noise: tuple[Member, ...]
+    aggregation: Aggregation
 
 
 class _Array(BaseModel, extra="forbid"):
@@ -65,6 +59,7 @@ class _Header(BaseModel, extra="forbid"):
     seed: int
     report: dict[str, Any]
     n_members: PositiveInt  # those after them are the noise forest
+    aggregation: Aggregation = Aggregation()
     arrays: dict[str, _Array]
 
 
@@ -73,19 +68,16 @@ def count_outputs(target: Target) -> int:
     return len(target.classes) if target.classes is not None and len(target.classes) > 2 else 1
 
 
-def write(contents: Contents, threads: int | None, shards: Sequence[bytes]) -> bytes:
-    """`shards` are files that hold the same members, in order. They save time, and change no byte."""
-    members, stored = contents.members + contents.noise, list(map(_stored_arrays, shards))
+def write(contents: Contents, threads: int | None) -> bytes:
+    members = contents.members + contents.noise
 
     def write_array(name: str) -> tuple[_Array, Block]:
         if name == "impurity":
             values, lengths = contents.impurity.ravel(), [contents.impurity.size]
-        elif copied := _copy_frames([shard[name] for shard in stored], contents.noise, name):
-            return copied
         else:
             values, lengths = pack_field(members, name)
         stored_type, values = narrowest(values)
-        return _Array(type=stored_type, lengths=lengths), compress(values, lengths)
+        return _Array(type=stored_type, lengths=lengths), compress(values)
 
     names = [*FIELDS, "impurity"]
     is_large = sum(member.n_nodes for member in members) > _NODES_FOR_THREADS
@@ -98,6 +90,7 @@ def write(contents: Contents, threads: int | None, shards: Sequence[bytes]) -> b
         seed=contents.seed,
         report=contents.report,
         n_members=len(contents.members),
+        aggregation=contents.aggregation,
         arrays=dict(zip(names, arrays, strict=True)),
     )
     parts = write_blocks([compress(np.frombuffer(header.model_dump_json().encode(), np.uint8)), *blocks])
@@ -107,38 +100,13 @@ def write(contents: Contents, threads: int | None, shards: Sequence[bytes]) -> b
     return b"".join([_PREFIX.pack(_MAGIC, FORMAT_VERSION, checksum), *parts])
 
 
-def _stored_arrays(file: bytes) -> dict[str, tuple[_Array, Block]]:
-    blocks = read_blocks(memoryview(file)[_PREFIX.size :])
-    header = _Header.model_validate_json(next(blocks).unpack())
-    return {name: (array, next(blocks)) for name, array in header.arrays.items()}
-
-
-def _copy_frames(
-    shards: list[tuple[_Array, Block]], noise: tuple[Member, ...], name: str
-) -> tuple[_Array, Block] | None:
-    """One field from the shards' own frames, if those are what compressing it again would give."""
-    types = {array.type for array, _ in shards}
-    lengths = [length for array, _ in shards for length in array.lengths]
-    if len(types) != 1 or min(lengths) < LONG_PIECE:
-        return None
-    (stored_type,), blocks = types, [block for _, block in shards]
-    if noise:
-        values, noise_lengths = pack_field(noise, name)
-        if narrowest(values)[1].itemsize > np.dtype(stored_type).itemsize:
-            return None
-        lengths += noise_lengths
-        blocks += [compress(values.astype(stored_type), noise_lengths)] if len(values) else []
-    frames = [frame for block in blocks for frame in block.frames]
-    return _Array(type=stored_type, lengths=lengths), Block(frames, sum(block.unpacked for block in blocks))
-
-
 def read(data: bytes) -> Contents:
     if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
         raise ModelFileError("This is not a treeserve model file.")
     _, version, checksum = _PREFIX.unpack_from(data)
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise ModelFileError(
-            f"The model file has format version {version}; this release reads {FORMAT_VERSION}."
+            f"The model file has format version {version}; this release reads 1 to {FORMAT_VERSION}."
         )
     body = memoryview(data)[_PREFIX.size :]
     if zlib.crc32(body) != checksum:
@@ -171,13 +139,26 @@ def _parse(blocks: Iterator[bytes]) -> Contents:
         raise ModelFileError("The model file is not valid: its arrays do not agree on the number of members.")
     everyone = unpack(arrays, lengths)
     members, noise = tuple(everyone[: header.n_members]), tuple(everyone[header.n_members :])
-    for member in members:
-        validate(member, levels, count_outputs(target), holds_shares=target.classes is not None)
+    aggregation = header.aggregation
+    validate_aggregation(aggregation, len(members), target.n_classes, count_outputs(target))
+    for part, own in zip(aggregation.parts, aggregation.member_ranges(len(members)), strict=True):
+        holds_shares = target.classes is not None and part.link == "identity"
+        for index in own:
+            validate(members[index], levels, count_outputs(target), holds_shares=holds_shares)
     for member in noise:
         validate(member, levels, 1, holds_shares=False)
     impurity = impurity.reshape(-1, len(levels))
     return Contents(
-        schema, target, header.algorithm, header.params, header.seed, members, impurity, header.report, noise
+        schema,
+        target,
+        header.algorithm,
+        header.params,
+        header.seed,
+        members,
+        impurity,
+        header.report,
+        noise,
+        aggregation,
     )
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ensembles.arrays import Floats
 from ensembles.errors import InputError
 from ensembles.model import file
+from ensembles.model.aggregation import Aggregation, by_class
 from ensembles.model.member import Member
 from ensembles.model.predictor import Predictor
 from ensembles.model.routes import SLOT
@@ -32,6 +33,7 @@ class Model:
     report: dict[str, Any] = field(default_factory=dict, repr=False)
     # A small forest that predicts the size of this model's errors, for intervals.
     noise: tuple[Member, ...] = field(default=(), repr=False)
+    aggregation: Aggregation = field(default_factory=Aggregation, repr=False)
 
     @property
     def task(self) -> Task:
@@ -40,6 +42,13 @@ class Model:
     @property
     def classes(self) -> NDArray[Any] | None:
         return self.target.classes
+
+    @property
+    def positive_class(self) -> Any:
+        """Of two classes, the label that thresholds are about; None for any other task."""
+        if self.classes is None or len(self.classes) != 2:
+            return None
+        return self.classes.tolist()[self.aggregation.decision.positive_or_second]
 
     @property
     def n_outputs(self) -> int:
@@ -64,9 +73,21 @@ class Model:
     def _noise_predictor(self) -> Predictor:
         return Predictor(self.noise, self.schema.feature_levels, 1)
 
+    def means(self, matrix: Floats, threads: int | None = None) -> list[Floats]:
+        """For encoded rows, the mean of each part's members: what the aggregation starts from."""
+        parts = self.aggregation.member_ranges(len(self.members))
+        return [self.predictor.mean(matrix, threads, members) for members in parts]
+
     def outputs(self, matrix: Floats, threads: int | None = None) -> Floats:
-        """The members' mean for encoded rows: the value, the second class's share, or every class's."""
-        return self.predictor.mean(matrix, threads)
+        """As served for encoded rows: the value, the second class's probability, or every class's."""
+        return self.aggregation.outputs(self.means(matrix, threads))
+
+    def aggregating(self, **changes: Any) -> "Model":
+        """The same members with another `calibration`, `decision` or `parts`."""
+        changed = replace(self, aggregation=Aggregation(**dict(self.aggregation) | changes))
+        if "predictor" in vars(self):  # which depends on the members alone, and takes time to lay out
+            vars(changed)["predictor"] = self.predictor
+        return changed
 
     def noise_outputs(self, matrix: Floats, threads: int | None = None) -> Floats:
         return self._noise_predictor.mean(matrix, threads)[:, 0]
@@ -74,22 +95,24 @@ class Model:
     def probabilities(self, outputs: Floats) -> Floats:
         if self.classes is None:
             raise InputError("A regression model has no class probabilities.", field="task")
-        return np.concatenate((1.0 - outputs, outputs), axis=1) if outputs.shape[1] == 1 else outputs
+        return by_class(outputs)
+
+    def decide(self, outputs: Floats) -> NDArray[Any]:
+        """The value or the class for each row of outputs."""
+        if self.classes is None:
+            return outputs[:, 0]
+        return self.classes.take(self.aggregation.decision.choose(by_class(outputs)))
 
     def predict(self, X: Any, *, threads: int | None = None) -> NDArray[Any]:
-        """The value, or the likeliest class (the first of equals), for each row."""
-        outputs = self.outputs(self.schema.encode(X).matrix, threads)
-        classes = self.target.classes
-        if classes is None:
-            return outputs[:, 0]
-        return classes.take(outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1))
+        """The value, or the class that the model decides on, for each row."""
+        return self.decide(self.outputs(self.schema.encode(X).matrix, threads))
 
     def predict_proba(self, X: Any, *, threads: int | None = None) -> Floats:
         """Each row's probabilities, in the order of `classes`."""
         return self.probabilities(self.outputs(self.schema.encode(X).matrix, threads))
 
-    def to_bytes(self, *, threads: int | None = None, shards: Sequence[bytes] = ()) -> bytes:
-        """The model file. A merged model is written sooner given the files of its `shards`."""
+    def to_bytes(self, *, threads: int | None = None) -> bytes:
+        """The model file."""
         impurity = self.impurity[:0] if self.report else self.impurity
         return file.write(
             file.Contents(
@@ -102,9 +125,9 @@ class Model:
                 impurity,
                 self.report,
                 self.noise,
+                self.aggregation,
             ),
             threads,
-            shards,
         )
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -120,8 +143,13 @@ def load(source: str | PathLike[str] | bytes) -> Model:
 
 
 def merge(models: Sequence[Model]) -> Model:
-    """The mean of all the members of models trained on one table: shards, or different learners."""
+    """One mean over all the members of models trained on one table: shards, or different forests.
+
+    What was fitted to their answers is dropped: the report, the intervals, the calibration and the threshold.
+    """
     first = models[0]
+    if len(first.aggregation.parts) > 1 or len({model.aggregation.parts for model in models}) > 1:
+        raise InputError("Only forests, or shards of one boosted model, can be merged.")
     if any(model.schema != first.schema or model.target != first.target for model in models):
         raise InputError("Only models trained on the same table and target can be merged.")
     members = tuple(member for model in models for member in model.members)
@@ -133,4 +161,6 @@ def merge(models: Sequence[Model]) -> Model:
             for model in models
         ]
     )
-    return replace(first, members=members, impurity=impurity, report={}, noise=())
+    decision = first.aggregation.decision.model_copy(update={"threshold": None})
+    aggregation = Aggregation(parts=first.aggregation.parts, decision=decision)
+    return replace(first, members=members, impurity=impurity, report={}, noise=(), aggregation=aggregation)

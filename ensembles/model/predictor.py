@@ -43,9 +43,11 @@ class Predictor:
             bool(len(self.routes.projection.feature)),
         )
 
-    def mean(self, matrix: Floats, threads: int | None) -> Floats:
+    def mean(self, matrix: Floats, threads: int | None, members: range | None = None) -> Floats:
+        """The mean output of these members, or of all."""
+        members = members or self._members
         sums = np.zeros((len(matrix), self._n_outputs))
-        self.add_outputs(matrix, self._members, sums, threads, divisor=len(self._members))
+        self.add_outputs(matrix, members, sums, threads, divisor=len(members))
         return sums
 
     def add_outputs(

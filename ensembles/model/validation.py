@@ -1,10 +1,13 @@
-"""Checks on a member read from a file. Kernels trust every index, so each is checked here."""
+"""Checks on a model read from a file. Kernels trust every index, so each is checked here."""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ensembles.arrays import Ints
 from ensembles.errors import ModelFileError
+from ensembles.model.aggregation import Aggregation
 from ensembles.model.member import NUMERIC, Leaves, Member, Projection, Splits
 
 # Sums of values and weights below this stay finite.
@@ -15,6 +18,24 @@ def validate(member: Member, levels: Ints, n_outputs: int, *, holds_shares: bool
     _validate_projection(member.projection, levels)
     _validate_leaves(member.leaves, n_outputs, holds_shares)
     _validate_splits(member.splits, len(member.leaves.weight), levels, member.projection.n_outputs)
+
+
+def validate_aggregation(aggregation: Aggregation, n_members: int, n_classes: int, n_outputs: int) -> None:
+    parts, decision = aggregation.parts, aggregation.decision
+    ranges = aggregation.member_ranges(n_members)
+    _require(ranges[0].start == 0 and all(ranges), "its parts do not divide its members")
+    _require(math.isclose(sum(part.weight for part in parts), 1), "its parts' weights do not add up to 1")
+    for part in parts:
+        _require(part.link in ("identity", "logit" if n_classes else "log"), "a link does not suit the task")
+        takes_base = part.link != "identity" or not n_classes
+        _require(len(part.base) in (0, n_outputs * takes_base), "a base does not suit the outputs")
+    by_class = [step.calibration.offsets for step in (aggregation, *parts) if step.calibration]
+    by_class += [] if decision.class_weights is None else [decision.class_weights]
+    _require(all(len(each) == n_classes > 0 for each in by_class), "it lists too many or too few classes")
+    _require(
+        n_classes == 2 or (decision.threshold is None and decision.positive is None),
+        "its decision needs two classes",
+    )
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:

@@ -33,13 +33,13 @@ class _Forest(NamedTuple):
     leaf_rows: Ints
 
 
-def mean_of_members(graph: Graph, model: Model, matrix: str) -> str:
+def mean_of_members(graph: Graph, model: Model, members: Sequence[Member], matrix: str) -> str:
     """From the (features, rows) matrix to (rows, outputs)."""
     n_levels = model.schema.feature_levels
     total: list[str] = []
-    leaf_rows, outputs = _leaf_table([member.leaves for member in model.members], model.n_outputs)
+    leaf_rows, outputs = _leaf_table([member.leaves for member in members], model.n_outputs)
     leaf_table = graph.value(outputs)
-    for batch in _batches(model):
+    for batch in _batches(members, model.n_outputs):
         features = matrix
         if any(member.projection.n_outputs for member in batch):
             projection = join_projections([member.projection for member in batch])
@@ -54,15 +54,15 @@ def mean_of_members(graph: Graph, model: Model, matrix: str) -> str:
         # CumSum adds in member order, which ReduceSum and the tree operator do not promise.
         running = graph.add("CumSum", graph.join([*total, graph.take(leaf_table, leaves)]), integer(0))
         total = [graph.take(running, integer([-1]))]
-    return graph.add("Div", graph.take(total[0], integer(0)), double(len(model.members)))
+    return graph.add("Div", graph.take(total[0], integer(0)), double(len(members)))
 
 
-def _batches(model: Model) -> Iterator[list[Member]]:
+def _batches(members: Sequence[Member], n_outputs: int) -> Iterator[list[Member]]:
     batch: list[Member] = []
     width = 0
-    for member in model.members:
+    for member in members:
         batch.append(member)
-        width += model.n_outputs + len(member.projection.feature)
+        width += n_outputs + len(member.projection.feature)
         if width >= _BATCH_WIDTH:
             yield batch
             batch, width = [], 0

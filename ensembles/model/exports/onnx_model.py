@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from onnx import TensorProto, ValueInfoProto, helper
 
 from ensembles.errors import InputError
+from ensembles.model.exports.onnx_aggregation import by_class, chosen_class, served_outputs
 from ensembles.model.exports.onnx_columns import column_inputs, feature_matrix
-from ensembles.model.exports.onnx_graph import OPSETS, Graph, double, integer
-from ensembles.model.exports.onnx_members import mean_of_members
+from ensembles.model.exports.onnx_graph import OPSETS, Graph, integer
 from ensembles.model.model import Model
 
 # Protocol Buffers hold 2 GiB at most.
@@ -23,7 +23,7 @@ def export(model: Model) -> bytes:
     _refuse_unfaithful(model)
     columns = set(model.schema.names)
     graph = Graph(name for number in count() if (name := f"_{number}") not in columns)
-    mean = mean_of_members(graph, model, feature_matrix(graph, model.schema))
+    served = served_outputs(graph, model, feature_matrix(graph, model.schema))
 
     def output(name: str, element_type: int, shape: list[str | int], *operation: Any) -> ValueInfoProto:
         # Inputs and outputs share one set of names.
@@ -33,12 +33,11 @@ def export(model: Model) -> bytes:
 
     properties = {"algorithm": model.algorithm, "target": model.target.name}
     if model.classes is None:
-        outputs = [output("prediction", TensorProto.DOUBLE, ["rows"], "Squeeze", mean, integer([1]))]
+        outputs = [output("prediction", TensorProto.DOUBLE, ["rows"], "Squeeze", served, integer([1]))]
     else:
-        if model.n_outputs == 1:
-            mean = graph.add("Concat", graph.add("Sub", double(1), mean), mean, axis=1)
+        probabilities = by_class(graph, served, model.n_outputs)
         labels = _labels(model.classes)
-        likeliest = graph.add("ArgMax", mean, axis=1, keepdims=0)
+        chosen = chosen_class(graph, model.aggregation.decision, probabilities)
         outputs = [
             output(
                 "prediction",
@@ -46,9 +45,9 @@ def export(model: Model) -> bytes:
                 ["rows"],
                 "Gather",
                 labels,
-                likeliest,
+                chosen,
             ),
-            output("probabilities", TensorProto.DOUBLE, ["rows", len(labels)], "Identity", mean),
+            output("probabilities", TensorProto.DOUBLE, ["rows", len(labels)], "Identity", probabilities),
         ]
         properties["classes"] = json.dumps(model.classes.tolist())
     exported = helper.make_model_gen_version(

@@ -12,7 +12,7 @@ from tests.ensembles import naive
 every_learner = pytest.mark.parametrize("learner", naive.small_learners(), ids=naive.name_of)
 
 
-def sealed(body, version=1):
+def sealed(body, version=2):
     """A file with a right checksum, so that the checks behind it are reached."""
     return struct.pack("<8sII", b"TREESERV", version, zlib.crc32(body)) + body
 
@@ -67,8 +67,8 @@ def test_a_file_cut_short_or_of_another_kind_is_refused(model):
     ]:
         with pytest.raises(ensembles.ModelFileError):
             ensembles.load(damaged)
-    with pytest.raises(ensembles.ModelFileError, match="version 2"):
-        ensembles.load(sealed(file[16:], version=2))
+    with pytest.raises(ensembles.ModelFileError, match="version 3"):
+        ensembles.load(sealed(file[16:], version=3))
 
 
 def test_a_small_file_cannot_ask_for_vast_memory():
@@ -129,17 +129,3 @@ def test_a_mutated_file_is_refused_or_predicts(learner):
 def test_evaluated_files_merge_into_a_file_that_opens(model):
     evaluated = ensembles.load(dataclasses.replace(model, report={"any": 1}).to_bytes())
     assert len(ensembles.load(ensembles.merge([evaluated, model]).to_bytes()).members) == 4
-
-
-@pytest.mark.parametrize("n_rows", [500, 15_000, 30_000])
-def test_a_file_made_from_its_shards_frames_is_the_same_file(n_rows):
-    rng = np.random.default_rng(0)
-    data = ensembles.TrainingData.prepare(rng.random((n_rows, 3)).round(3), rng.random(n_rows))
-    learner = ensembles.RandomForest(n_estimators=4, min_samples_leaf=1)
-    files = [learner.grow(data, seed=0, members=shard).to_bytes() for shard in (range(1), range(1, 4))]
-    model = ensembles.evaluate(learner, ensembles.merge(list(map(ensembles.load, files))), data)
-    file = model.to_bytes(shards=files)
-    assert file == model.to_bytes()
-    assert (ensembles.load(file).outputs(data.matrix) == model.outputs(data.matrix)).all()
-    # Only long pieces are copied, as the wrong order shows.
-    assert (model.to_bytes(shards=files[::-1]) != file) == (n_rows > 500)

@@ -10,6 +10,7 @@ import pytest
 import ensembles
 from ensembles.model.member import NO_INTS, Leaves, Member, Splits
 from tests.ensembles.model.exports.tables import LEARNERS, mixed_table
+from tests.ensembles.model.test_aggregation import blend_of_two
 from tests.servers import train, upload
 
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.algorithm)
@@ -48,6 +49,24 @@ def test_agrees_to_the_last_bit(learner, kind):
     fresh, _ = mixed_table(seed=1)
     fresh.loc[:20, "colour"] = "never seen"
     assert_identical(model, pd.concat([X, fresh]))
+
+
+def assert_close(model, X):
+    """Libraries differ in the last bit of an exponential or a logarithm."""
+    exported = ensembles.to_onnx(model)
+    onnx.checker.check_model(exported, full_check=True)
+    prediction, *probabilities = run(exported, X)
+    if model.classes is None:
+        np.testing.assert_allclose(prediction, model.predict(X), rtol=1e-12, atol=1e-12)
+    else:
+        np.testing.assert_allclose(probabilities[0], model.predict_proba(X), rtol=0, atol=1e-12)
+        np.testing.assert_array_equal(prediction, model.predict(X))
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_links_blends_calibration_and_decisions_are_exported(n_classes):
+    model, _, X = blend_of_two(n_classes)
+    assert_close(model, X)
 
 
 @each_learner
