@@ -5,12 +5,20 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Label = bool | int | float | str
-Method = Literal["out_of_bag", "cross_validation", "dataset"]
+Method = Literal["out_of_bag", "cross_validation", "forward", "holdout", "dataset"]
 
 
 class Section(BaseModel):
     # Reports also arrive inside uploaded model files, and must be fit to send on as JSON.
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class EstimatedError(Section):
+    """One way of holding rows out, and the error that it gave."""
+
+    method: Method
+    description: str
+    error: float
 
 
 class CurvePoint(Section):
@@ -49,12 +57,30 @@ class Roc(Section):
 
 
 class ThresholdScore(Section):
-    """The result of predicting the second class whenever its probability is at least `threshold`."""
+    """The result of predicting the positive class whenever its probability is at least `threshold`."""
 
     threshold: float
     precision: float | None
     recall: float | None
     f1: float | None
+
+
+class Lift(Section):
+    """The result of acting on the `share` of rows that are likeliest to be positive."""
+
+    share: float
+    lift: float
+    """How many times as often these rows are positive as rows drawn at random."""
+    recall: float
+    """The share of all positive rows that are among them."""
+
+
+class Reliability(Section):
+    """Rows that were given about the same probability, and how often the class then came true."""
+
+    probability: float
+    observed: float
+    n_rows: int
 
 
 class Scatter(Section):
@@ -69,7 +95,9 @@ class Metrics(Section):
 
     method: Method
     description: str
-    """How the estimate was made, in a sentence."""
+    """How the estimate was made, and why."""
+    estimates: list[EstimatedError] = []
+    """Every estimate that was made. The first is the headline, which all the other fields describe."""
     task: Literal["classification", "regression"]
     error: float
     """The error rate, or the mean squared error."""
@@ -79,12 +107,17 @@ class Metrics(Section):
     """The share of rows that were scored."""
     n_rows: int
     """The number of rows that were scored."""
+    n_trained_on: int | None = None
+    """In an evaluation, the rows that were left out because the model had trained on them."""
     fold_errors: list[float] | None = None
+    """The error in each fold, or in each window of time."""
     curve: list[CurvePoint] = []
 
     accuracy: float | None = None
     balanced_accuracy: float | None = None
     log_loss: float | None = None
+    baseline_log_loss: float | None = None
+    """The log loss of always answering with each class's share of the rows."""
     brier_score: float | None = None
     """The squared error of the probabilities, summed over the classes."""
     auc: float | None = None
@@ -94,9 +127,17 @@ class Metrics(Section):
     """In class order; past 100 classes, the 100 commonest."""
     confusion: Confusion | None = None
     roc: list[Roc] | None = None
-    """The second of two classes; with more, each of the 30 commonest."""
+    """The positive one of two classes; with more, each of the 30 commonest."""
+    reliability: list[Reliability] | None = None
+    """For the positive one of two classes; with more, for each row's likeliest class."""
+
+    positive_class: Label | None = None
+    """Of two classes, the one that `threshold`, `thresholds`, `average_precision` and `lift` are about."""
+    threshold: float | None = None
+    """The model predicts the positive class from this probability up."""
     thresholds: list[ThresholdScore] | None = None
-    """For two classes only."""
+    average_precision: float | None = None
+    lift: list[Lift] | None = None
 
     rmse: float | None = None
     mae: float | None = None
