@@ -1,10 +1,10 @@
 """Connections and transactions, the same on SQLite and Postgres."""
 
 import secrets
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, ClassVar
 
 import orjson
@@ -13,6 +13,7 @@ from sqlalchemy.orm import DeclarativeBase, Session
 
 from app.errors import Invalid
 from app.settings import Settings
+from app.storage import sqlite
 
 
 def new_id() -> str:
@@ -66,8 +67,11 @@ class Database:
             json_serializer=_to_json,
             json_deserializer=orjson.loads,
         )
+        sa.event.listen(self.engine, "handle_error", _treat_as_outage)
         if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "connect", sqlite.configure)
+        else:
+            sa.event.listen(self.engine, "begin", partial(_limit_silence, settings.worker_timeout_seconds))
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -119,9 +123,29 @@ def _url(settings: Settings) -> sa.URL:
     return url
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = "IMMEDIATE"
-    connection.execute("PRAGMA foreign_keys = ON")
+def _limit_silence(seconds: float, connection: sa.Connection) -> None:
+    """Have Postgres end the transaction if this host freezes, since its locks would be held for hours.
+
+    It is set for each transaction because a pooler, such as PgBouncer, keeps nothing between them.
+    """
+    connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}")
+
+
+# The database is read-only, as during a failover; and it ended a silent transaction.
+_PASSING_SQLSTATES = ("25006", "25P03")
+
+
+def _treat_as_outage(context: sa.engine.ExceptionContext) -> Exception | None:
+    """Report a fault that will pass as a lost connection, which our callers and DBOS all know to retry.
+
+    The pool then connects afresh, and so finds the new primary after a failover.
+    """
+    error = context.original_exception
+    is_full = getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
+    if is_full or getattr(error, "sqlstate", None) in _PASSING_SQLSTATES:
+        context.is_disconnect = True
+        return sa.exc.OperationalError(context.statement, None, error, connection_invalidated=True)
+    return None
 
 
 def _to_json(value: object) -> str:
