@@ -22,6 +22,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     drain_seconds: float = Field(default=25, ge=0)
+    client_timeout_seconds: PositiveFloat = 30
+    request_memory_bytes: PositiveInt | None = None
 
     # Storage
     data_dir: Path = Path("treeserve-data")
