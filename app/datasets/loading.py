@@ -11,7 +11,6 @@ from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
 from app.process.memory import release_memory
 from app.reading.inference import Hints, retype_column
-from app.reading.packing import unpack
 from app.storage import Storage
 from ensembles.schema import Schema, Source, Spelling, TrainingData, is_text, match_names, parse_levels
 
@@ -28,7 +27,7 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
         hints = Hints(name, plan.types[name], spellings[name].missing)
         column = retype_column(stored.column(stored.as_written(name)), hints, stored.habits)
         spellings[name] = column.spelling
-        return unpack(column.values)
+        return column.values
 
     def feature(position: int) -> pa.Array | pa.ChunkedArray:
         name = plan.features[position]

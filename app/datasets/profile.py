@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from app.datasets.identifiers import is_named_as_identifier, number_identifies
 from app.datasets.schemas import ColumnProfile, Frequency, Value
 from app.reading.inference import Hints, TypedColumn
-from app.reading.packing import units_of, unpack
 from ensembles.arrays import Floats
 from ensembles.schema import infer_task, is_instant, quoted, to_floats, to_seconds, varying_parts
 
@@ -42,24 +39,23 @@ def profile_column(column: TypedColumn, hints: Hints) -> ColumnProfile:
 
 def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
     profile.missing = column.values.null_count
-    units, scale = units_of(column.values)
-    numbers = _known_numbers(units)
+    known = column.values.drop_null()
+    numbers = to_seconds(known) if is_instant(known.type) else to_floats(known)
     if not len(numbers):
         return
     ordered = np.sort(numbers)
     firsts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
-    distinct = ordered.take(firsts) / scale
+    distinct = ordered.take(firsts)
     profile.distinct = len(distinct)
     if column.type == "datetime":
         profile.min, profile.max = _dates(distinct[[0, -1]], column)
         profile.calendar_parts = list(varying_parts(distinct))
         return
-    kind = column.values.type
-    number = float if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else int
+    number = float if pa.types.is_floating(known.type) else int
     profile.min, profile.max = number(distinct[0]), number(distinct[-1])
     # Scaled first, or a sum of large values would overflow.
     largest = max(abs(distinct[0]), abs(distinct[-1]))
-    profile.mean = float(numbers.mean() / scale if largest < 1e290 else (numbers / largest).mean() * largest)
+    profile.mean = float(numbers.mean() if largest < 1e290 else (numbers / largest).mean() * largest)
     # A hundred rows that keep the distinct values are inferred as the whole column would be.
     profile.task = infer_task(np.resize(distinct[:100], min(len(numbers), 100)))
     profile.left_out = number_identifies(profile.name, numbers, distinct)
@@ -72,13 +68,6 @@ def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
         counts = np.diff(firsts, append=len(numbers))
         order = np.argsort(-counts, kind="stable")[:_TOP]
         profile.top = [Frequency(value=number(distinct[at]), count=counts[at]) for at in order]
-
-
-def _known_numbers(values: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    known = values.drop_null()
-    if known.type in (pa.int8(), pa.int32()):
-        return np.asarray(known).astype(np.int32, copy=False)  # which NumPy sorts fastest
-    return to_seconds(known) if is_instant(known.type) else to_floats(known)
 
 
 def _describe_levels(profile: ColumnProfile, column: TypedColumn) -> None:
@@ -109,7 +98,7 @@ def preview(columns: Sequence[TypedColumn]) -> list[list[Value | None]]:
 
 
 def _first_values(column: TypedColumn, count: int) -> Sequence[Value | None]:
-    values = unpack(column.values[:count])
+    values = column.values[:count]
     if column.type == "datetime":
         return _dates(to_seconds(values), column)
     return [None if value in column.spelling.missing else _short(value) for value in values.to_pylist()]

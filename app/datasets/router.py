@@ -74,7 +74,10 @@ async def upload_dataset(
     """
     upload = await receive_upload(request, folder)
     options = _with_form_fields(options, upload)
-    dataset = await run_in_threadpool(service.create_dataset, storage, upload.source, options)
+    assert isinstance(upload.content, Path)
+    dataset = await run_in_threadpool(
+        service.create_dataset, storage, upload.content, options, upload.charset
+    )
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return DatasetProfile.model_validate(dataset)
 

@@ -5,7 +5,6 @@ whatever this file alone suggested.
 """
 
 from collections.abc import Iterator, Sequence
-from io import RawIOBase
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +13,6 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from app.reading.inference import Habits, TypedColumn
-from app.reading.packing import unpack
 from ensembles.schema import Column, Spelling, is_instant
 
 _UNSETTLED = b"treeserve.unsettled"
@@ -28,16 +26,14 @@ def _text_name(name: str) -> str:
     return f" {name}"
 
 
-def write_table(
-    file: RawIOBase, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits
-) -> None:
+def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits) -> None:
     fields, arrays, repetitive, split, codecs = [], [], [], [], {}
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
         values = column.values.dictionary_decode() if column.type == "text" else column.values
         fields.append(column.spelling.attach(pa.field(name, values.type, nullable=values.null_count > 0)))
         arrays.append(values)
-        if pa.types.is_integer(values.type) or pa.types.is_decimal(values.type):
+        if pa.types.is_integer(values.type):
             # With their bytes set apart they compress about as well as in a dictionary, and faster.
             split.append(name)
             codecs[name] = "zstd" if _repeats(values) else "lz4"
@@ -54,12 +50,11 @@ def write_table(
             repetitive.append(_text_name(name))
     pq.write_table(
         pa.table(arrays, pa.schema(fields, {_HABITS_KEY: _HABITS.dump_json(habits)})),
-        file,
+        path,
         row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
         compression={field.name: codecs.get(field.name, "lz4") for field in fields},
         use_dictionary=repetitive,
         column_encoding=dict.fromkeys(split, "BYTE_STREAM_SPLIT"),
-        store_decimal_as_integer=True,
         write_batch_size=2**14,
         write_statistics=False,
     )
@@ -101,20 +96,28 @@ class StoredTable:
         return self.read([stored_name]).column(0)
 
     def read(self, stored_names: Sequence[str]) -> pa.Table:
-        return _unpacked(self._file.read(list(dict.fromkeys(stored_names)))).select(stored_names)
+        return _decoded(self._file.read(list(dict.fromkeys(stored_names)))).select(stored_names)
 
     def chunks(self, stored_names: Sequence[str]) -> Iterator[pa.Table]:
         for group in range(self._file.num_row_groups):
             table = self._file.read_row_group(group, list(dict.fromkeys(stored_names)))
-            yield _unpacked(table).select(stored_names)
+            yield _decoded(table).select(stored_names)
 
 
-def _unpacked(table: pa.Table) -> pa.Table:
+def _decoded(table: pa.Table) -> pa.Table:
     columns = [
-        column.cast(column.type.value_type) if _is_coded_text(field) else unpack(column)
+        column.cast(column.type.value_type) if _is_coded_text(field) else _without_decimals(column)
         for field, column in zip(table.schema, table.columns, strict=True)
     ]
     return pa.table(columns, names=table.column_names)
+
+
+def _without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Older datasets hold numbers of up to nine digits as decimals. Arrow's cast can miss the last bit."""
+    if not pa.types.is_decimal32(column.type):
+        return column
+    units = pa.chunked_array([chunk.view(pa.int32()) for chunk in column.chunks], pa.int32())
+    return pc.divide(units.cast(pa.float64()), float(10**column.type.scale))
 
 
 def _is_coded_text(field: pa.Field) -> bool:

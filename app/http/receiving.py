@@ -1,51 +1,131 @@
 """Taking a file from a request as it arrives: a raw body, or the part `file` of a form."""
 
 import asyncio
-import io
+import math
+import os
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
 
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart import FormParser
+from python_multipart.exceptions import FileError, FormParserError
+from python_multipart.multipart import Field, File, parse_options_header
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from app.errors import Invalid
-from app.reading.readers import Source
 
 _BLOCK = 2**22
 _MOST_FIELDS = 1000
+# A part with no file name is held in memory, even if it is the table.
+_LONGEST_TEXT_PART = 2**28
 _LONGEST_FIELD = 2**16
+_CURL = "With curl, use -F file=@data.csv."
 
 
 @dataclass
 class Upload:
-    source: Source = b""
+    """`charset` is the one that the file's Content-Type names."""
+
+    content: bytes | Path
+    charset: str | None = None
     filename: str | None = None
     fields: list[tuple[str, str]] = field(default_factory=list)
 
 
 async def receive_upload(request: Request, folder: Path | None) -> Upload:
     """The file goes to `folder`, so that it is never whole in memory; with no folder, it stays in memory."""
-    upload = Upload()
-    path = folder / "upload" if folder else None
-    with path.open("wb") if path else io.BytesIO() as sink:
-        media_type, parameters = parse_options_header(request.headers.get("content-type"))
-        form = (
-            _Form(parameters.get(b"boundary", b""), sink, upload)
-            if media_type == b"multipart/form-data"
-            else None
+    content_type = request.headers.get("content-type")
+    media_type, parameters = parse_options_header(content_type)
+    if media_type.lower() == b"multipart/form-data":
+        return await _receive_form(request, parameters.get(b"boundary", b""), folder)
+    if folder is None:
+        return Upload(await request.body(), charset_of(content_type))
+    with (folder / "upload").open("wb") as file:
+        await _copy(request.stream(), file.write)
+    return Upload(folder / "upload", charset_of(content_type))
+
+
+def charset_of(content_type: str | bytes | None) -> str | None:
+    return parse_options_header(content_type)[1].get(b"charset", b"").decode("latin-1") or None
+
+
+async def _receive_form(request: Request, boundary: bytes, folder: Path | None) -> Upload:
+    """Starlette's own form parser spools files to the system's temporary folder, which may be memory."""
+    if not 0 < len(boundary) <= 200:
+        raise Invalid("The form's Content-Type has no valid boundary.", field="file")
+    fields: list[tuple[str, str]] = []
+    uploads: list[Upload] = []
+    is_whole = False
+
+    def on_field(part: Field) -> None:
+        if part.field_name == b"file":  # A table that was sent as text, with no file name.
+            uploads.append(Upload(_kept(part.value or b"", folder), charset_of(part.content_type)))
+        else:
+            fields.append(_option(part.field_name, part.value or b""))
+
+    def on_file(part: File) -> None:
+        with part.file_object as file:
+            file.seek(0)
+            if part.field_name != b"file":
+                fields.append(_option(part.field_name, file.read(_LONGEST_FIELD + 1)))
+                return
+            name = part.actual_file_name
+            content = Path(os.fsdecode(name)) if name else _kept(file.read(), folder)
+        uploads.append(Upload(content, charset_of(part.content_type), _text(part.file_name) or None))
+
+    def on_end() -> None:
+        nonlocal is_whole
+        is_whole = True
+
+    def write(data: bytes) -> None:
+        parser.write(data)
+        if len(uploads) > 1:
+            raise Invalid("The form has more than one part named `file`.", field="file")
+        if len(fields) > _MOST_FIELDS:
+            raise Invalid(f"The form has more than {_MOST_FIELDS} fields.", field="file")
+
+    config = {
+        "UPLOAD_DIR": folder and str(folder),
+        "UPLOAD_DELETE_TMP": False,
+        "MAX_MEMORY_FILE_SIZE": _BLOCK if folder else math.inf,
+        "MAX_FIELD_SIZE": _LONGEST_TEXT_PART,
+    }
+    parser = FormParser("multipart/form-data", on_field, on_file, on_end, boundary, config=config)
+    try:
+        await _copy(request.stream(), write)
+    except FileError:
+        raise  # The disk's fault, not the form's.
+    except FormParserError as error:
+        raise Invalid(f"The multipart form is malformed: {error}.", field="file") from None
+    if not is_whole:
+        raise Invalid("The multipart form is cut short.", field="file")
+    if not uploads:
+        raise Invalid(f"The form has no part named `file`. {_CURL}", field="file")
+    uploads[0].fields = fields
+    return uploads[0]
+
+
+def _kept(content: bytes, folder: Path | None) -> bytes | Path:
+    if folder is None:
+        return content
+    (folder / "upload").write_bytes(content)
+    return folder / "upload"
+
+
+def _option(name: bytes | None, value: bytes) -> tuple[str, str]:
+    if len(value) > _LONGEST_FIELD:
+        raise Invalid(
+            f"A form field is over 64 KiB. The table goes in the part `file`. {_CURL}", field="file"
         )
-        await _copy(request.stream(), form.write if form else sink.write)
-        if form:
-            form.finish()
-        upload.source = sink.getvalue() if isinstance(sink, io.BytesIO) else Path(sink.name)
-    return upload
+    return _text(name), _text(value)
 
 
-async def _copy(stream: AsyncIterator[bytes], write: Callable[[bytes], int]) -> None:
+def _text(value: bytes | None) -> str:
+    return (value or b"").decode(errors="replace")
+
+
+async def _copy(stream: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
     """A thread writes each block while the next one arrives."""
 
     def write_all(pieces: list[bytes]) -> None:
@@ -67,73 +147,3 @@ async def _copy(stream: AsyncIterator[bytes], write: Callable[[bytes], int]) -> 
         if writing:
             await writing
     write_all(pieces)
-
-
-class _Form:
-    """Starlette's form parser would spool the file to a second place first."""
-
-    def __init__(self, boundary: bytes, sink: BinaryIO, upload: Upload) -> None:
-        self._sink, self._upload = sink, upload
-        self._header, self._value = bytearray(), bytearray()
-        self._name = ""
-        self._has_file = self._ended = False
-        if not 0 < len(boundary) <= 200:
-            raise Invalid("The form's Content-Type has no valid boundary.", field="file")
-        self._parser = MultipartParser(
-            boundary,
-            {
-                "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
-                "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
-                "on_header_end": self._end_header,
-                "on_part_data": self._take,
-                "on_part_end": self._end_part,
-                "on_end": self._end,
-            },
-        )
-
-    def write(self, data: bytes) -> int:
-        try:
-            return self._parser.write(data)
-        except FormParserError as error:
-            raise Invalid(f"The multipart form is malformed: {error}.", field="file") from None
-
-    def finish(self) -> None:
-        if not self._ended:
-            raise Invalid("The multipart form is cut short.", field="file")
-        if not self._has_file:
-            raise Invalid(
-                "The form has no part named `file`. With curl, use -F file=@data.csv.", field="file"
-            )
-
-    def _end_header(self) -> None:
-        if self._header.lower() == b"content-disposition":
-            _, parameters = parse_options_header(bytes(self._value))
-            self._name = parameters.get(b"name", b"").decode(errors="replace")
-            if self._name == "file":
-                if self._has_file:
-                    raise Invalid("The form has more than one part named `file`.", field="file")
-                self._has_file = True
-                self._upload.filename = parameters.get(b"filename", b"").decode(errors="replace") or None
-        self._header.clear()
-        self._value.clear()
-
-    def _take(self, data: bytes, start: int, end: int) -> None:
-        if self._name == "file":
-            self._sink.write(memoryview(data)[start:end])
-        elif len(self._value) + end - start <= _LONGEST_FIELD:
-            self._value.extend(data[start:end])
-        else:
-            raise Invalid(
-                "A form field is over 64 KiB. The table goes in the part named `file`.", field="file"
-            )
-
-    def _end_part(self) -> None:
-        if self._name != "file":
-            self._upload.fields.append((self._name, self._value.decode(errors="replace")))
-        if len(self._upload.fields) > _MOST_FIELDS:
-            raise Invalid(f"The form has more than {_MOST_FIELDS} fields.", field="file")
-        self._name = ""
-        self._value.clear()
-
-    def _end(self) -> None:
-        self._ended = True

@@ -78,7 +78,7 @@ async def receive_batch(request: Request, model: Model) -> Batch:
     upload = await receive_upload(request, None)
     in_query = [pair for pair in request.query_params.multi_items() if pair[0] in PredictQuery.model_fields]
     query = validated(PredictQuery, option_fields([*in_query, *upload.fields]))
-    return await run_in_threadpool(read_batch, model, upload.source, query, settings)
+    return await run_in_threadpool(read_batch, model, upload.content, query, settings)
 
 
 async def read_request(request: Request, model: Model) -> Encoded:

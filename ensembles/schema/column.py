@@ -93,7 +93,7 @@ class Column:
         if not numeric and is_instant(cells.type):
             return to_seconds(cells)
         if is_text(cells.type) and not (numeric and findings.has_other_mark):
-            values, bad, _ = (parse_numbers if numeric else parse_dates)(cells, self.spelling)
+            values, bad = (parse_numbers if numeric else parse_dates)(cells, self.spelling)
             if not bad.any():
                 return values
         return self._read_distinct(cells, findings)

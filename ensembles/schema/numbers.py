@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from ensembles.schema.cells import to_floats
 from ensembles.schema.findings import Findings
-from ensembles.schema.plain_numbers import read_plain_numbers
 from ensembles.schema.spelling import Parsed, Spelling
 
 _SPELLINGS = (
@@ -121,19 +120,6 @@ def _cast(cells: pa.Array) -> pa.Array | None:
 
 def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
     """A column of text, under exactly this spelling."""
-    if len(cells) > 100 * _PROBE and read_plain_numbers(cells[:_PROBE], spelling.decimal).bad.mean() > 0.3:
-        parsed = _parse_spelled(cells, spelling)  # Picking out so many would cost more than it saves.
-    else:
-        values, unread, _ = parsed = read_plain_numbers(cells, spelling.decimal)
-        if unread.any():
-            rows = np.flatnonzero(unread)
-            values[rows], unread[rows], _ = _parse_spelled(cells.filter(unread), spelling)
-    if markers := missing_numbers(spelling):
-        return parsed._replace(values=np.where(np.isin(parsed.values, markers), np.nan, parsed.values))
-    return parsed
-
-
-def _parse_spelled(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
     bad = np.zeros(len(cells), np.bool_)
     has_point = spelling.decimal == "."
     numbers = _cast(cells) if has_point else None
@@ -151,5 +137,8 @@ def _parse_spelled(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Par
             cells = pc.replace_substring(cells, old, new)
         numbers = cells.cast(pa.float64())
     values = to_floats(numbers)
-    infinite = np.isinf(values)
-    return Parsed(np.where(infinite, np.nan, values) if infinite.any() else values, bad | infinite)
+    blank = np.isinf(values)
+    bad |= blank
+    if markers := missing_numbers(spelling):
+        blank |= np.isin(values, markers)
+    return Parsed(np.where(blank, np.nan, values) if blank.any() else values, bad)

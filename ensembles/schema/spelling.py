@@ -23,14 +23,10 @@ _METADATA_KEY = b"treeserve.spelling"
 
 
 class Parsed(NamedTuple):
-    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read.
-
-    `are_integers` says that each cell is empty or as a program prints an integer: no mark, no leading zero.
-    """
+    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read."""
 
     values: Floats
     bad: Flags
-    are_integers: bool = False
 
 
 @dataclass(frozen=True)

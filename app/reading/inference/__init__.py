@@ -1,6 +1,6 @@
 """Cells to typed columns. This package only chooses a type and a spelling; `ensembles.schema` parses."""
 
-from app.reading.inference.choosing import plan_condensing, type_column
+from app.reading.inference.choosing import type_column
 from app.reading.inference.column import DatasetType, Habits, Hints, TypedColumn
 from app.reading.inference.table import retype_column, type_table
 
@@ -9,7 +9,6 @@ __all__ = [
     "Habits",
     "Hints",
     "TypedColumn",
-    "plan_condensing",
     "retype_column",
     "type_column",
     "type_table",

@@ -1,6 +1,5 @@
 """One column's type, from its own cells."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +9,13 @@ import pyarrow.compute as pc
 from app.reading.inference.categories import read_levels
 from app.reading.inference.column import Column, Hints, Texts, TypedColumn, sample
 from app.reading.inference.dates import read_dates
-from app.reading.inference.numbers import is_quicker_cell_by_cell, is_whole, read_numbers
-from app.reading.packing import EXACT_INTEGERS, pack
-from app.reading.readers import CODED_TEXT
+from app.reading.inference.numbers import (
+    EXACT_INTEGERS,
+    as_stored,
+    is_quicker_cell_by_cell,
+    is_whole,
+    read_numbers,
+)
 from ensembles.errors import InputError
 from ensembles.schema import (
     Spelling,
@@ -73,7 +76,7 @@ def _from_numbers(cells: Column, hints: Hints, declares_types: bool) -> TypedCol
     numbers = np.where(blank, np.nan, numbers) if blank.any() else numbers
     # A spreadsheet has only floats, whole or not.
     whole = pa.types.is_integer(cells.type) or (not declares_types and is_whole(numbers))
-    column.values = pack(numbers, whole)
+    column.values = as_stored(numbers, whole)
     return column
 
 
@@ -102,20 +105,3 @@ def type_texts(texts: Texts, hints: Hints) -> TypedColumn:
 def _has_digits(cells: Column) -> bool:
     """Whether any cell starts with digits, or has them after a word, as Feb 1 does."""
     return bool(pc.any(pc.match_substring_regex(sample(cells), "^[^A-Za-z]*[0-9]|[-./ ][0-9]")).as_py())
-
-
-def plan_condensing(first_rows: pa.Table, hints: Sequence[Hints]) -> pa.Schema:
-    """How to keep each column of a large text file, so that it is typed as its text would have been."""
-    return pa.schema(map(_condensed_form, first_rows.columns, hints))
-
-
-def _condensed_form(cells: pa.ChunkedArray, hints: Hints) -> pa.Field:
-    column = read_numbers(Texts(cells), hints) if not hints.type and _has_digits(cells) else None
-    if isinstance(column, TypedColumn) and column.cells is None:
-        if not pa.types.is_integer(column.values.type):
-            if column.shows_spelling or hints.decimal:
-                return column.spelling.attach(pa.field(hints.name, pa.float64()))
-        elif not hints.missing:
-            return column.spelling.attach(pa.field(hints.name, pa.int64()))
-    repeats = pc.count_distinct(cells).as_py() < len(cells) / 3
-    return pa.field(hints.name, CODED_TEXT if repeats else pa.string())

@@ -45,7 +45,7 @@ class TypedColumn:
     """`cells` keeps the text of numbers and dates wherever another reading of it is conceivable.
 
     `ambiguous` says that another decimal mark or date order fits the column too, and `shows_spelling` that
-    it rules the others out. `bad_rows` could not be read, and are blank. Numbers in `values` may be packed.
+    it rules the others out. `bad_rows` could not be read, and are blank.
     """
 
     type: DatasetType
@@ -64,17 +64,6 @@ class Texts:
 
     values: Column
     indices: np.typing.NDArray[np.int32] | None = None
-
-    @staticmethod
-    def of_dictionaries(cells: pa.ChunkedArray, may_list_unused: bool) -> "Texts":
-        """As `encoded` would give their text: only the values in use, a null among them, in order of use."""
-        if cells.nbytes > _LONGEST_TEXT:
-            cells = cells.cast(pa.dictionary(pa.int32(), pa.large_string()))
-        coded = cells.combine_chunks()
-        if not (may_list_unused or coded.null_count):
-            return Texts(coded.dictionary, coded.indices.to_numpy())
-        used = pc.dictionary_encode(coded.indices, null_encoding="encode")
-        return Texts(coded.dictionary.take(used.dictionary), used.indices.to_numpy())
 
     @property
     def n_rows(self) -> int:

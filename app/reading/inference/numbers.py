@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from app.reading.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
 from app.reading.inference.misfits import VARIED, settle_misfits
-from app.reading.packing import EXACT_INTEGERS, pack
 from ensembles.arrays import Floats
 from ensembles.schema import Parsed, Spelling, parse_numbers, quoted
 
+# From here on, neighbouring whole numbers are one float.
+EXACT_INTEGERS = 2**53
 # No model has a category with more levels that are all numbers, so past this their text is not kept.
 _MOST_LEVELS = 1000
 CALENDAR_NAME = re.compile(
@@ -37,7 +38,9 @@ def is_quicker_cell_by_cell(cells: Column, hints: Hints) -> bool:
         return True
     _, parsed = _fewest_bad(probe, _spellings(hints.missing, hints.decimal)[:2])
     is_varied = len(np.unique(parsed.values)) > 0.8 * len(probe)
-    return (parsed.are_integers and not hints.digits_are_codes) or (is_varied and not parsed.bad.any())
+    return (is_whole(parsed.values) and not (parsed.bad.any() or hints.digits_are_codes)) or (
+        is_varied and not parsed.bad.any()
+    )
 
 
 def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
@@ -46,14 +49,15 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     if best is None:
         return _units_warning(texts, hints)
     spelling, parsed = best
-    if parsed.are_integers and not (hints.digits_are_codes or hints.missing):
-        return TypedColumn("numeric", texts.spread(pack(parsed.values, whole=True)), spelling)
     whole = is_whole(parsed.values)
+    values = as_stored(parsed.values, whole)
+    if whole and not (hints.digits_are_codes or hints.missing) and _prints_as(values, texts.values):
+        return TypedColumn("numeric", texts.spread(values), spelling)
     if whole and not hints.type and (codes := _as_codes(texts, parsed.values, hints)) is not None:
         return codes
 
     spelling = spelling.with_markers(texts.values, parsed)
-    column = TypedColumn("numeric", texts.spread(pack(parsed.values, whole)), spelling)
+    column = TypedColumn("numeric", texts.spread(values), spelling)
     if not settle_misfits(column, texts, parsed, hints):
         return column.warnings
     has_marks = not whole or any(
@@ -66,6 +70,21 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     if may_be_codes or column.ambiguous or len(column.bad_rows):
         column.cells = texts
     return column
+
+
+def as_stored(numbers: Floats, whole: bool) -> pa.Array:
+    """NaN becomes null, and `whole` numbers become integers, so that labels keep their type."""
+    values = pa.array(numbers, from_pandas=True)
+    are_exact = whole and np.fmax.reduce(np.abs(numbers), initial=0) < EXACT_INTEGERS
+    return values.cast(pa.int64(), safe=False) if are_exact else values
+
+
+def _prints_as(integers: pa.Array, cells: Column) -> bool:
+    """Whether the cells are just as a program prints these integers, so that their text says no more."""
+    printed = pa.chunked_array([integers.cast(cells.type)])
+    return pa.types.is_integer(integers.type) and bool(
+        printed.equals(pa.chunked_array(getattr(cells, "chunks", [cells]), cells.type))
+    )
 
 
 def is_whole(numbers: Floats) -> bool:

@@ -9,16 +9,14 @@ import pyarrow as pa
 
 from app.reading.inference.categories import choose_markers
 from app.reading.inference.choosing import type_column, type_texts
-from app.reading.inference.column import Column, Habits, Hints, Texts, TypedColumn
+from app.reading.inference.column import Column, Habits, Hints, TypedColumn
 from app.reading.inference.dates import THREE_NUMBERS, read_dates
-from app.reading.packing import unpack
-from app.reading.readers import CODED_TEXT, Cells
+from app.reading.readers import Cells
 from ensembles.errors import InputError
 from ensembles.parallel import map_in_order
 from ensembles.schema import (
     MISSING_MARKERS,
     Spelling,
-    is_text,
     listing,
     quoted,
 )
@@ -28,20 +26,11 @@ _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Habits]:
     """Takes the table out of `cells`, so that each column's text is freed as soon as it is read."""
-    pending, schema = dict(enumerate(cells.table.columns)), cells.table.schema
+    pending = dict(enumerate(cells.table.columns))
     cells.table = cells.table.select([])
 
     def read(position: int) -> TypedColumn:
-        column, hint = pending.pop(position), hints[position]
-        if cells.format != "csv" or is_text(column.type):
-            return type_column(column, hint, cells.declares_types)
-        if column.type == CODED_TEXT:
-            return type_texts(Texts.of_dictionaries(column, may_list_unused=cells.skipped_rows > 0), hint)
-        # These were condensed to numbers because the first rows left no doubt of them.
-        shows_spelling = not (pa.types.is_integer(column.type) or hint.decimal)
-        return TypedColumn(
-            "numeric", column, Spelling.of(schema.field(position)), shows_spelling=shows_spelling
-        )
+        return type_column(pending.pop(position), hints[position], cells.declares_types)
 
     columns = list(map_in_order(read, range(len(hints)), threads))
     habits = _habits(columns, hints, cells)
@@ -110,7 +99,7 @@ def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> Typ
         row = int(texts.rows(texts.matching("[.,]"))[0])
         settled.warnings.append(
             f"Column {quoted(hints.name)} could have either decimal mark: {texts.example(row, hints)} "
-            f"is read as {unpack(settled.values[row:])[0].as_py()}. Set the `decimal` option to '.' or ','."
+            f"is read as {settled.values[row].as_py()}. Set the `decimal` option to '.' or ','."
         )
     return settled
 

@@ -8,7 +8,6 @@ from mmap import mmap
 import numpy as np
 
 from app.reading.readers.cells import Cells
-from app.reading.readers.condensing import Condensing
 from app.reading.readers.dialect import (
     LONGEST_ROW,
     Head,
@@ -35,7 +34,6 @@ def read_delimited(
     limits: Limits,
     options: ReadOptions,
     expected: Sequence[str],
-    condensing: Condensing | None,
 ) -> Cells:
     """`source` is UTF-8."""
     data = view(source)
@@ -63,7 +61,7 @@ def read_delimited(
     limits.check_shape(n_lines // 2, len(header))
     body = Body(source, offset, len(data), head.lines[layout.first_data], len(header), dialect, has_quotes)
     del data
-    records = read_records(body, condensing and condensing.under(header, layout))
+    records = read_records(body)
     grid = Grid(head.rows, head.lines, layout, header, records.table, records.lines, records.strays)
     cells = tidy(grid, "csv", options, partial(_are_records, body) if expected else None)
     cells.separator = dialect.separator

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from app.reading.readers.cells import Cells
 from app.reading.readers.columnar import read_arrow, read_parquet
-from app.reading.readers.condensing import Condensing
 from app.reading.readers.delimited import read_delimited
 from app.reading.readers.excel import read_excel
 from app.reading.readers.json_tables import read_json
@@ -36,13 +35,12 @@ def read_cells(
     limits: Limits,
     options: ReadOptions | None = None,
     expected: Sequence[str] = (),
-    condensing: Condensing | None = None,
 ) -> Cells:
     """`expected` are the column names that a model knows; the line that holds them is the header."""
     options = options or ReadOptions()
     if first_bytes(source, 2) == b"\x1f\x8b":
         source = gunzip(source, limits)
-    cells = _read(source, limits, options, expected, condensing)
+    cells = _read(source, limits, options, expected)
     limits.check_shape(*cells.table.shape)
     for name in ReadOptions.model_fields.keys() - _OPTIONS_BY_FORMAT.get(cells.format, set()):
         if getattr(options, name) != ReadOptions.model_fields[name].default:
@@ -55,7 +53,6 @@ def _read(
     limits: Limits,
     options: ReadOptions,
     expected: Sequence[str],
-    condensing: Condensing | None,
 ) -> Cells:
     start = first_bytes(source, 64)
     if start.startswith(b"PAR1\x15"):
@@ -74,6 +71,6 @@ def _read(
     if _JSON_START.match(first_bytes(text, 1024).removeprefix(codecs.BOM_UTF8)):
         cells = read_json(text, limits)
     else:
-        cells = read_delimited(text, limits, options, expected, condensing)
+        cells = read_delimited(text, limits, options, expected)
     cells.encoding = encoding
     return cells

@@ -161,8 +161,6 @@ def _rows_where(body: pa.Table, columns: range, wanted: Callable[[int], str]) ->
 
 
 def _holds(cells: pa.Array, text: str) -> pa.Array:
-    if pa.types.is_dictionary(cells.type):
-        return _holds(cells.dictionary, text).take(cells.indices).fill_null(not text)
     if _holds_numbers(cells) and not is_value(text):
         return pa.repeat(False, len(cells)) if text else cells.is_null()
     return pc.equal(_text(cells), text)

@@ -2,9 +2,6 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from app.reading.readers.condensing import Condensing, condense, join
 from app.reading.readers.dialect import LONGEST_ROW, Dialect, row_too_long
 from app.reading.readers.grid import Stray, malformed_error
-from app.reading.readers.sources import Source, open_source, view
+from app.reading.readers.sources import Source, open_source
 from ensembles.arrays import Offsets
 from ensembles.errors import InputError
-from ensembles.parallel import map_in_order
 
-# Each column of a slab costs some Python, so a wide table gets larger slabs.
-SLAB_BYTES, _SLAB_BYTES_A_COLUMN = 2**24, 2**16
 _MOST_STRAYS = 100_000
 _LINE_END = r"\r\n|\r|\n"
 
@@ -39,89 +32,15 @@ class Body(NamedTuple):
 
 
 class Records(NamedTuple):
-    """`may_hide_rows` if a cell looks as if a stray quote had swallowed the lines after it."""
-
     table: pa.Table
     lines: Offsets
     strays: list[Stray]
-    n_lines: int
-    may_hide_rows: bool
 
 
-class _BadSlabError(Exception):
-    """The slab cannot be read apart from the rest of the file."""
-
-
-def read_records(body: Body, condensing: Condensing | None) -> Records:
-    records = None
-    if condensing and len(slabs := list(_slabs(body))) > 2:
-        with suppress(_BadSlabError):
-            records = _read_slabs(slabs, condensing)
-    if records is None:
-        records = _parse(body, use_threads=body.end - body.start > LONGEST_ROW)
-    if records.may_hide_rows:
-        _check_quotes(body)
-    return records
-
-
-def _slabs(body: Body) -> Iterator[Body]:
-    """Runs of whole lines. The first is small, since the others wait for the plan that is made from it."""
-    data, start = view(body.source), body.start
-    size = max(SLAB_BYTES, body.width * _SLAB_BYTES_A_COLUMN)
-    while start < body.end:
-        end = data.find(b"\n", start + (size // 8 if start == body.start else size)) + 1 or body.end
-        yield body._replace(start=start, end=end)
-        start = end
-
-
-def _read_slabs(slabs: list[Body], condensing: Condensing) -> Records:
-    def read_all(shrink: Callable[[pa.Table], pa.Table]) -> list[Records]:
-        parts, n_strays = [], 0
-        with closing(map_in_order(partial(read, shrink), slabs, condensing.threads)) as each:
-            for part in each:
-                parts.append(part)
-                if (n_strays := n_strays + len(part.strays)) >= _MOST_STRAYS:
-                    raise _BadSlabError
-        return parts
-
-    def read(shrink: Callable[[pa.Table], pa.Table], slab: Body) -> Records:
-        try:
-            part = _parse(slab, use_threads=False)
-        except InputError:
-            raise _BadSlabError from None  # Its message would count lines from the slab's start.
-        if slab is not slabs[-1] and _may_end_within_a_cell(part, slab):
-            raise _BadSlabError
-        return part._replace(table=shrink(part.table))
-
-    def read_text(positions: list[int]) -> pa.Table:
-        return pa.concat_tables(part.table for part in read_all(lambda table: table.select(positions)))
-
-    plan = condensing.plan(read(lambda table: table, slabs[0]).table)
-    parts = read_all(partial(condense, plan=plan))
-    shifts = np.cumsum([0, *(part.n_lines for part in parts)]).tolist()
-    shifted = list(zip(parts, shifts, strict=False))
-    return Records(
-        join([part.table for part in parts], plan, read_text),
-        np.concatenate([part.lines + shift for part, shift in shifted]),
-        [stray._replace(line=stray.line + shift) for part, shift in shifted for stray in part.strays],
-        shifts[-1],
-        any(part.may_hide_rows for part in parts),
-    )
-
-
-def _may_end_within_a_cell(part: Records, slab: Body) -> bool:
-    """Arrow closes an open quote at the end, so the last row is then short, or ends with the line end."""
-    if not (slab.has_quotes or slab.dialect.escape):
-        return False
-    if not len(part.lines) or (part.strays and part.strays[-1].line > part.lines[-1]):
-        return True
-    return bool((part.table.column(slab.width - 1)[-1].as_py() or "").endswith("\n"))
-
-
-def _parse(body: Body, use_threads: bool) -> Records:
+def read_records(body: Body) -> Records:
     invalid: list[arrow_csv.InvalidRow] = []
     try:
-        table = _read(body, None, use_threads)
+        table = _read(body, None, use_threads=body.end - body.start > LONGEST_ROW)
     except pa.ArrowInvalid:
         try:
             table = _read(body, invalid, use_threads=False)
@@ -146,7 +65,9 @@ def _parse(body: Body, use_threads: bool) -> Records:
         suspect |= bool(((breaks > 0) & (separators >= body.width - 1)).any())
     lines = body.first_line + np.cumsum(heights) - heights
     strays = [_stray(row, int(lines[row.number - 1]), body.dialect) for row in invalid]
-    return Records(table, lines[is_valid], strays, int(heights.sum()), suspect)
+    if suspect:
+        _check_quotes(body)
+    return Records(table, lines[is_valid], strays)
 
 
 def _read(body: Body, invalid: list[arrow_csv.InvalidRow] | None, use_threads: bool) -> pa.Table:

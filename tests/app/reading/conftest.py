@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
+from app.datasets.conversion import convert_upload
 from app.datasets.schemas import UploadOptions
-from app.datasets.service import convert, read_upload
 from app.settings import Settings
 
 
@@ -18,10 +20,11 @@ class Reading:
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, limits=None, **options):
+    def read(content, limits=None, charset=None, **options):
         content = content.encode() if isinstance(content, str) else content
+        (tmp_path / "upload").write_bytes(content)
         asked, settings = UploadOptions(**options), Settings(**limits or {})
-        with (tmp_path / "table").open("wb", buffering=0) as file:
-            return Reading(convert(read_upload(content, asked, settings), asked, settings, file))
+        fields = convert_upload(tmp_path / "upload", tmp_path / "table", asked, settings, charset)
+        return Reading(SimpleNamespace(**fields))
 
     return read

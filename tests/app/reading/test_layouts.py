@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.datasets.conversion import convert_upload
 from app.datasets.schemas import UploadOptions
-from app.datasets.service import convert, read_upload
 from app.reading.readers import Limits, read_cells
 from app.settings import Settings
 from ensembles import InputError
@@ -235,8 +235,8 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, separator, quoting, line_en
     st.lists(st.sampled_from([*'a1,,;\n\n\r" \t{}[]:\\#\0é', "1.5", "NA", "01/02/24", "sep="]), max_size=30)
 )
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
-    path = tmp_path_factory.getbasetemp() / "any-text"
-    with suppress(InputError), path.open("wb", buffering=0) as file:
-        cells = read_upload("".join(pieces).encode(), UploadOptions(), SETTINGS)
-        dataset = convert(cells, UploadOptions(), SETTINGS, file)
-        assert pq.read_metadata(path).num_rows == dataset.n_rows > 0
+    source, table = (tmp_path_factory.getbasetemp() / name for name in ("any-text", "any-table"))
+    source.write_bytes("".join(pieces).encode())
+    with suppress(InputError):
+        dataset = convert_upload(source, table, UploadOptions(), SETTINGS)
+        assert pq.read_metadata(table).num_rows == dataset["n_rows"] > 0

@@ -53,7 +53,7 @@ def parse_number(text, spelling):
     ],
 )
 def test_numbers(text, spelling, number):
-    values, bad, _ = parse_numbers(pa.array([text]), spelling)
+    values, bad = parse_numbers(pa.array([text]), spelling)
     np.testing.assert_equal([parse_number(text, spelling), values[0]], [number, number])
     assert not bad[0]
 
@@ -82,7 +82,7 @@ def test_another_decimal_mark_is_read_only_where_it_cannot_be_misread():
     st.sampled_from([POINT, COMMA, ENGLISH, GERMAN, FRENCH]),
 )
 def test_a_column_of_numbers_agrees_with_its_cells(texts, spelling):
-    values, bad, _ = parse_numbers(pa.array(texts, pa.string()), spelling)
+    values, bad = parse_numbers(pa.array(texts, pa.string()), spelling)
     for text, value, unread in zip(texts, values, bad, strict=True):
         if not unread:
             np.testing.assert_equal(value, parse_number(text, spelling))
