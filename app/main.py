@@ -29,6 +29,7 @@ from app.http.gate import Gate
 from app.http.problems import ErrorForm, document_problems, explain_request_error, problem_response
 from app.jobs.queue import JobQueue
 from app.jobs.router import router as jobs
+from app.jobs.watch import JobWatch
 from app.models.cache import ModelCache
 from app.models.router import router as models
 from app.operations.metrics import Metrics
@@ -91,6 +92,7 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     state.storage, state.workers = storage, workers
     state.models = ModelCache(storage)
     state.queue = JobQueue(storage, wake_workers=workers.wake, require_inputs=require_inputs)
+    state.job_watch = JobWatch(storage)
     state.keyring = Keyring(storage.database, storage.settings)
     state.metrics = Metrics(storage, state.models)
     state.warm = state.stopping = False
@@ -104,18 +106,29 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     )
 
 
+def begin_stopping(api: FastAPI) -> None:
+    """Answer those who wait for a job, and let the work in hand finish."""
+    state = api.state
+    state.stopping = True
+    state.job_watch.close()
+    state.workers.drain()
+
+
 @asynccontextmanager
 async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
     state = api.state
+    state.workers.on_run = partial(asyncio.get_running_loop().call_soon_threadsafe, state.job_watch.wake)
     # Each on its own, so that a revoked key never waits for a large model to load.
     chores = [
         _warm_up(api),
+        state.job_watch.keep_polling(),
         _repeat(FOLLOW_SECONDS, partial(run_in_threadpool, state.keyring.refresh), "cannot follow keys"),
         _repeat(FOLLOW_SECONDS, state.models.refresh, "cannot follow aliases; serving those already known"),
         _repeat(SWEEP_SECONDS, partial(run_in_threadpool, state.storage.blobs.sweep), "cannot sweep files"),
     ]
     background = list(map(asyncio.create_task, chores))
     yield
+    state.workers.on_run = lambda: None
     for task in background:
         task.cancel()
 

@@ -22,7 +22,7 @@ def serve(settings: Settings) -> None:
             import ensembles
             from app.auth.admission import is_loopback
             from app.jobs.queue import set_up_queue
-            from app.main import create_app
+            from app.main import begin_stopping, create_app
             from app.process.memory import use_jemalloc
             from app.storage import Storage
             from app.storage.migrating import migrate
@@ -39,12 +39,7 @@ def serve(settings: Settings) -> None:
             )
         if not ensembles.is_compiled():
             logger.info("compiling the engine, which happens once and takes about a minute")
-
-        def stop() -> None:
-            api.state.stopping = True
-            workers.drain()
-
-        server.run(app, listener, settings, on_stop=stop)
+        server.run(app, listener, settings, on_stop=lambda: begin_stopping(api))
 
 
 if __name__ == "__main__":

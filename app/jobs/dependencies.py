@@ -2,17 +2,13 @@
 
 import asyncio
 import hashlib
-import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy.exc import OperationalError
 
-from app.jobs import service
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job, NewJob
 from app.jobs.tables import ACTIVE
@@ -23,29 +19,28 @@ Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to hold the rep
 async def wait_for(request: Request, job: Job, seconds: float) -> Job:
     """The job once it has ended, or as it stands after `seconds` or when the server begins to stop."""
     state = request.app.state
+
+    async def follow_to_its_end() -> None:
+        nonlocal job
+        async with aclosing(state.job_watch.changes(job)) as changes:
+            async for changed in changes:
+                job = changed
+
     if seconds and job.status in ACTIVE:
-        # Without its database the server still knows that the job was accepted.
-        with suppress(OperationalError):
-            await _until_ended(request, job.id, seconds)
-            job = await run_in_threadpool(service.get_job, state.storage, job.id)
+        waits = [asyncio.create_task(follow_to_its_end()), asyncio.create_task(_client_leaving(request))]
+        try:
+            await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
     if job.model:
         await state.models.follow(job.model)
     return job
 
 
-async def _until_ended(request: Request, job_id: str, seconds: float) -> None:
-    state, started = request.app.state, time.monotonic()
-    # This server's own workers send word. For any other's, the pauses add at most this share to the wait.
-    share = 0.1 if state.storage.settings.workers else 0.02
-    news = asyncio.Event()
-    with state.workers.watching(job_id, partial(asyncio.get_running_loop().call_soon_threadsafe, news.set)):
-        while (waited := time.monotonic() - started) < seconds and not state.stopping:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), min(max(waited * share, 0.01), 0.5, seconds - waited))
-            news.clear()
-            is_active = await run_in_threadpool(service.is_active, state.storage, job_id)
-            if not is_active or await request.is_disconnected():
-                return
+async def _client_leaving(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 class Submit:

@@ -1,9 +1,8 @@
-import asyncio
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
 from app.auth.scopes import TRAIN
@@ -12,9 +11,6 @@ from app.http.paging import Page
 from app.jobs import service
 from app.jobs.dependencies import Wait, wait_for
 from app.jobs.schemas import Job, Status
-from app.jobs.tables import ACTIVE
-
-EVENT_SECONDS = 0.2
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=[TRAIN])
 
@@ -44,14 +40,12 @@ async def get_job(job: JobDep, request: Request, wait: Wait = 0) -> Job:
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse)
-async def follow_job(job: JobDep, request: Request, storage: StorageDep) -> AsyncIterator[Job]:
+async def follow_job(job: JobDep, request: Request) -> AsyncIterator[Job]:
     """Server-sent events: the job now, and again whenever it changes, until it ends."""
     yield job
-    while job.status in ACTIVE and not request.app.state.stopping:
-        await asyncio.sleep(EVENT_SECONDS)
-        previous, job = job, await run_in_threadpool(service.get_job, storage, job.id)
-        if job != previous:
-            yield await wait_for(request, job, 0)
+    async with aclosing(request.app.state.job_watch.changes(job)) as changes:
+        async for changed in changes:
+            yield await wait_for(request, changed, 0)
 
 
 @router.post("/{job_id}/cancel")

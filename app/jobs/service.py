@@ -1,6 +1,6 @@
 """Reading, ending and deleting jobs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -28,6 +28,16 @@ def find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
 def get_job(storage: Storage, job_id: str) -> Job:
     with storage.database.read() as session:
         return Job.of(find(session, job_id))
+
+
+def changed_jobs(storage: Storage, known: Collection[Job]) -> dict[str, Job | None]:
+    """Those of these jobs that have moved on, as they now stand. None stands for a deleted one."""
+    summaries = sa.select(JobRow.id, JobRow.status, JobRow.progress)
+    with storage.database.read() as session:
+        current = set(session.execute(summaries.where(JobRow.id.in_({job.id for job in known}))))
+        changed = {job.id for job in known if (job.id, job.status, job.progress) not in current}
+        rows = session.scalars(sa.select(JobRow).where(JobRow.id.in_(changed))) if changed else []
+        return dict.fromkeys(changed) | {row.id: Job.of(row) for row in rows}
 
 
 def is_active(storage: Storage, job_id: str) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -12,8 +13,9 @@ from fastapi.concurrency import run_in_threadpool
 
 import ensembles
 from app.errors import Conflict, NotFound
+from app.models.pointers import Pointers, read_pointers
 from app.models.refs import parse_ref
-from app.models.service import find_version, load_version, resolve
+from app.models.service import find_version, load_version
 from app.models.tables import ModelVersion
 from app.storage import Storage
 
@@ -36,6 +38,7 @@ class ModelCache:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._by_ref: dict[str, LoadedModel] = {}
+        self._pointers: dict[str, Pointers] = {}  # by name, as `follow` last read them
         self._uses = count(1)
         # One change at a time for each name: a model loads once, and an old answer never replaces a new.
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -53,10 +56,17 @@ class ModelCache:
     async def load(self, ref: str) -> LoadedModel:
         if loaded := self.get(ref):
             return loaded
+        # Another reference to a version that is loaded needs no database, which may be down.
+        name = parse_ref(ref).name
+        if loaded := self.get(self._pointers.get(name, {}).get(ref, "")):
+            self._by_ref[ref] = loaded
+            return loaded
         # Looking first keeps made-up names out of the table of locks.
-        name = (await run_in_threadpool(find_version, self._storage, ref)).name
+        await run_in_threadpool(find_version, self._storage, ref)
         async with self._locks[name]:
-            return await self._point(ref, await run_in_threadpool(find_version, self._storage, ref))
+            loaded = await self._point(ref, await run_in_threadpool(find_version, self._storage, ref))
+        await self.follow(ref)
+        return loaded
 
     async def follow(self, ref: str) -> None:
         """Bring this model's references up to date, loading each new version before the old one goes."""
@@ -64,33 +74,34 @@ class ModelCache:
         if name not in self._locks:
             return
         async with self._locks[name]:
-            refs = [each for each, loaded in self._by_ref.items() if loaded.name == name]
-            for each, version in (await run_in_threadpool(self._resolve, refs)).items():
-                if version is None:
-                    self._by_ref.pop(each, None)
-                    continue
-                try:
-                    await self._point(each, version)
-                except (Conflict, NotFound):
-                    logger.error("model did not load", extra={"fields": {"model": version.ref}})
+            current = await self._read_pointers([each for each in self.loaded if each.name == name])
+            pointers = self._pointers[name] = current.get(name, {})
+            for each, loaded in list(self._by_ref.items()):
+                if loaded.name == name and pointers.get(each) != loaded.ref:
+                    await self._move(each)
 
     async def refresh(self) -> None:
-        """Follow what other processes have changed."""
+        """Follow what other processes have changed. While nothing has, this is one query."""
         held = dict(self._by_ref)
-        current = await run_in_threadpool(self._resolve, list(held)) if held else {}
-        for ref, version in current.items():
-            if version is None or version.ref != held[ref].ref:
-                await self.follow(ref)
+        current = await self._read_pointers(set(held.values()))
+        changed = {name for name, pointers in current.items() if pointers != self._pointers.get(name)}
+        changed |= {
+            loaded.name for ref, loaded in held.items() if current[loaded.name].get(ref) != loaded.ref
+        }
+        for name in changed:
+            await self.follow(name)
 
-    def _resolve(self, refs: list[str]) -> dict[str, ModelVersion | None]:
-        found: dict[str, ModelVersion | None] = {}
-        with self._storage.database.read() as session:
-            for ref in refs:
-                try:
-                    found[ref] = resolve(session, ref)
-                except NotFound:
-                    found[ref] = None
-        return found
+    async def _read_pointers(self, models: Collection[LoadedModel]) -> dict[str, Pointers]:
+        versions = [(each.name, each.version) for each in models]
+        return await run_in_threadpool(read_pointers, self._storage, versions) if versions else {}
+
+    async def _move(self, ref: str) -> None:
+        try:
+            await self._point(ref, await run_in_threadpool(find_version, self._storage, ref))
+        except NotFound:
+            self._by_ref.pop(ref, None)
+        except Conflict:
+            logger.error("model did not load", extra={"fields": {"model": ref}})
 
     async def _point(self, ref: str, version: ModelVersion) -> LoadedModel:
         loaded = self._by_ref.get(version.ref)

@@ -11,6 +11,7 @@ from alembic.util import CommandError
 
 from app.errors import Conflict, Unavailable
 from app.settings import Settings
+from app.storage import sqlite
 from app.storage.database import Database
 
 # Beside `app`, in a checkout as in an installed wheel.
@@ -27,6 +28,7 @@ def migrate(database: Database) -> None:
     try:
         if database.is_sqlite:
             _use_write_ahead_log(database)
+            sqlite.allow_shrinking(database.engine)
         with database.write() as session:
             database.lock(session, "migrate")
             command.upgrade(alembic_config(session.connection()), "head")

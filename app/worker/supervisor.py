@@ -3,8 +3,7 @@
 import logging
 import subprocess
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Self
 
 from app.settings import Settings
@@ -22,7 +21,8 @@ class Supervisor:
         self._workers: list[Subprocess] = []
         self._warmed: set[int] = set()
         self._stopping = threading.Event()
-        self._watchers: dict[Callable[[], object], str] = {}
+        # Called from another thread whenever one of these workers has run a job, or a part of one.
+        self.on_run: Callable[[], object] = lambda: None
 
     def __enter__(self) -> Self:
         for slot in range(self._settings.workers):
@@ -47,21 +47,6 @@ class Supervisor:
         for slot in tuple(self._warmed):
             self._workers[slot].send("wake")
 
-    @contextmanager
-    def watching(self, job_id: str, on_news: Callable[[], object]) -> Iterator[None]:
-        """Another thread calls `on_news` whenever one of these workers has run the job, or a part of it."""
-        self._watchers[on_news] = job_id
-        try:
-            yield
-        finally:
-            del self._watchers[on_news]
-
-    def _tell_of(self, job_id: str) -> None:
-        self.wake()  # it may have fanned out
-        for on_news, watched in self._watchers.copy().items():
-            if watched == job_id:
-                on_news()
-
     def drain(self) -> None:
         if not self._stopping.is_set():
             self._stopping.set()
@@ -78,7 +63,8 @@ class Supervisor:
                 if message == "warm":
                     self._warmed.add(slot)
                 else:
-                    self._tell_of(message["ran"])
+                    self.wake()  # the job may have fanned out
+                    self.on_run()
             if self._stopping.wait(RESTART_SECONDS):
                 return
             logger.warning(
