@@ -1,8 +1,10 @@
 """Route dependencies for the scopes above `predict`, which every valid key has."""
 
+from typing import Annotated
+
 from fastapi import Depends, Request
 
-from app.auth.service import Scope
+from app.auth.service import Keyring, Scope
 from app.errors import Forbidden
 
 
@@ -20,5 +22,11 @@ async def _admin(request: Request) -> None:
     check_scope(request, Scope.ADMIN)
 
 
+async def _key_name(request: Request) -> str | None:
+    keyring: Keyring = request.app.state.keyring
+    return keyring.name_of(request.headers.get("authorization", "").encode("latin-1"))
+
+
+KeyName = Annotated[str | None, Depends(_key_name)]  # None on a server without keys
 TRAIN = Depends(_train)
 ADMIN = Depends(_admin)

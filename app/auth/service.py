@@ -50,21 +50,31 @@ class Keyring:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
-        self._configured: dict[str, Scope] = {}
+        self._configured: dict[str, ApiKey] = {}
         if settings.api_key is not None:
-            self._configured[_digest(settings.api_key.get_secret_value().encode())] = Scope.ADMIN
+            digest = _digest(settings.api_key.get_secret_value().encode())
+            self._configured[digest] = ApiKey(name="TREESERVE_API_KEY", scope=Scope.ADMIN)
         self.required = bool(self._configured)
         self.refresh()
 
     def refresh(self) -> None:
         keys = list_keys(self._database)
-        self._scopes = {key.sha256: Scope(key.scope) for key in keys if not key.revoked_at} | self._configured
+        valid = {key.sha256: key for key in keys if not key.revoked_at} | self._configured
+        self._scopes = {digest: Scope(key.scope) for digest, key in valid.items()}
+        self._names = {digest: key.name for digest, key in valid.items()}
         # Revoked keys count: revoking the last one must not open the door.
         self.required = self.required or bool(keys)
 
     def scope_of(self, authorization: bytes) -> Scope | None:
-        scheme, _, secret = authorization.partition(b" ")
-        return self._scopes.get(_digest(secret.strip())) if scheme.lower() == b"bearer" else None
+        return self._scopes.get(_bearer_digest(authorization))
+
+    def name_of(self, authorization: bytes) -> str | None:
+        return self._names.get(_bearer_digest(authorization))
+
+
+def _bearer_digest(authorization: bytes) -> str:
+    scheme, _, secret = authorization.partition(b" ")
+    return _digest(secret.strip()) if scheme.lower() == b"bearer" else ""
 
 
 def _digest(secret: bytes) -> str:

@@ -18,6 +18,7 @@ class NewJob:
     dataset_id: str | None = None
     input_model: str | None = None
     warnings: list[str] = field(default_factory=list)
+    key_name: str | None = None
 
 
 class Job(BaseModel):

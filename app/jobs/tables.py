@@ -21,6 +21,7 @@ class JobRow(Base):
     input_model: Mapped[str | None]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request_sha256: Mapped[str | None]
+    key_name: Mapped[str | None]  # of the API key that asked for a training job, for its model's history
     # Live workers when the job first started. It is kept so that a rerun plans the same tasks.
     workers: Mapped[int] = mapped_column(default=1)
 

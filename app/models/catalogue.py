@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session, aliased
 from app.errors import NotFound
 from app.http.paging import Page, Paging, paged
 from app.models.refs import LATEST
-from app.models.schemas import ModelSummary, Version, VersionDetail
+from app.models.schemas import ModelSummary, Version, VersionDetail, VersionPage
 from app.models.service import resolve
 from app.models.tables import Alias, ModelVersion
 from app.storage import Storage
@@ -40,19 +40,32 @@ def list_models(storage: Storage, paging: Paging) -> Page[ModelSummary]:
     return Page(items=items, total=page.total, limit=page.limit, offset=page.offset)
 
 
-def list_versions(storage: Storage, name: str, paging: Paging) -> Page[Version]:
+def list_versions(storage: Storage, name: str, paging: Paging) -> VersionPage:
     query = sa.select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())
     with storage.database.read() as session:
         resolve(session, f"{name}@{LATEST}")
         aliases = _aliases(session, [name])[name]
-        return paged(session, query, paging, lambda row: Version(**_fields(row, aliases)))
+        page = paged(session, query, paging, lambda row: Version(**_fields(row, aliases)))
+    return VersionPage(**dict(page), warnings=_different_data(page.items))
+
+
+def _different_data(versions: list[Version]) -> list[str]:
+    # A version whose data is unknown cannot be assumed to share it with another.
+    sources = {each.dataset_sha256 or each.dataset_id or each.sha256 for each in versions}
+    if len(sources) <= 1:
+        return []
+    return [
+        "These versions were trained on different data, and each error was measured on a version's own, "
+        "so the errors do not say which is better. A comparison scores versions on the same rows."
+    ]
 
 
 def describe(storage: Storage, ref: str) -> VersionDetail:
     with storage.database.read() as session:
         row = resolve(session, ref)
         fields = _fields(row, _aliases(session, [row.name])[row.name])
-        return VersionDetail.model_validate({**fields, "input_schema": row.input_schema})
+        details = {"input_schema": row.input_schema, "settings": row.job_spec, "warnings": row.job_warnings}
+        return VersionDetail.model_validate(fields | details)
 
 
 def report(storage: Storage, ref: str, part: str) -> Any:
@@ -74,9 +87,6 @@ def _aliases(session: Session, names: list[str]) -> dict[str, dict[str, int]]:
 def _fields(row: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]:
     return {
         **row.summary,
-        **{
-            name: getattr(row, name)
-            for name in ("ref", "name", "version", "dataset_id", "job_id", "created_at")
-        },
+        **{name: getattr(row, name) for name in Version.model_fields if hasattr(row, name)},
         "aliases": [alias for alias, version in aliases.items() if version == row.version],
     }

@@ -14,6 +14,7 @@ _NAME = rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_NAME_LENGTH - 1}}}"
 _REF = re.compile(rf"({_NAME})(?::([1-9][0-9]{{0,8}})|@({_NAME}))?")
 
 Name = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
+ModelReference = Annotated[str, StringConstraints(pattern=f"^{_REF.pattern}$")]
 
 
 class Ref(NamedTuple):

@@ -4,14 +4,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from app.auth.scopes import ADMIN, TRAIN
+from app.auth.scopes import ADMIN, TRAIN, KeyName
 from app.http.dependencies import PagingDep, StorageDep
 from app.http.downloads import BINARY, OCTET_STREAM, download
 from app.http.paging import Page
-from app.models import catalogue, service, uploads
+from app.models import catalogue, history, service, uploads
 from app.models.dependencies import ModelsDep, RefPath
 from app.models.refs import Name
-from app.models.schemas import AliasTarget, ModelSummary, Version, VersionDetail
+from app.models.schemas import AliasTarget, Event, ModelSummary, VersionDetail, VersionPage
 from ensembles import Importances, Metrics
 
 FILE_BODY = {"required": True, "content": {OCTET_STREAM: {"schema": {"type": "string", "format": "binary"}}}}
@@ -49,15 +49,22 @@ def download_model(ref: RefPath, storage: StorageDep) -> StreamingResponse:
 
 
 @router.delete("/{ref}", dependencies=[ADMIN], status_code=204)
-async def delete_model(ref: RefPath, storage: StorageDep, models: ModelsDep) -> None:
+async def delete_model(ref: RefPath, storage: StorageDep, models: ModelsDep, key: KeyName) -> None:
     """Delete `NAME:VERSION`, unless an alias or a job holds it; or `NAME`, with all its versions."""
-    await run_in_threadpool(service.delete, storage, ref)
+    await run_in_threadpool(service.delete, storage, ref, key=key)
     await models.follow(ref)
 
 
 @router.get("/{name}/versions")
-def list_versions(name: Name, storage: StorageDep, paging: PagingDep) -> Page[Version]:
+def list_versions(name: Name, storage: StorageDep, paging: PagingDep) -> VersionPage:
+    """A model's versions, newest first."""
     return catalogue.list_versions(storage, name, paging)
+
+
+@router.get("/{name}/history", dependencies=[TRAIN])
+def get_history(name: Name, storage: StorageDep, paging: PagingDep) -> Page[Event]:
+    """Every version added or deleted and every alias moved, newest first."""
+    return history.list_events(storage, name, paging)
 
 
 @router.post(
@@ -69,10 +76,14 @@ async def upload_model(
     response: Response,
     storage: StorageDep,
     models: ModelsDep,
+    key: KeyName,
     promote: bool = False,
+    force: bool = False,
 ) -> VersionDetail:
-    """Add a model file as the next version."""
-    ref = await run_in_threadpool(uploads.add_file, storage, await request.body(), name=name, promote=promote)
+    """Add a model file as the next version. `promote` and `force` are as for a training job."""
+    ref = await run_in_threadpool(
+        uploads.add_file, storage, await request.body(), name=name, promote=promote, force=force, key=key
+    )
     await models.follow(ref)
     response.headers["Location"] = f"/models/{ref}"
     return await run_in_threadpool(catalogue.describe, storage, ref)
@@ -80,16 +91,27 @@ async def upload_model(
 
 @router.put("/{name}/aliases/{alias}", dependencies=[ADMIN])
 async def set_alias(
-    name: Name, alias: Name, target: AliasTarget, storage: StorageDep, models: ModelsDep
+    name: Name, alias: Name, target: AliasTarget, storage: StorageDep, models: ModelsDep, key: KeyName
 ) -> VersionDetail:
-    """Point an alias at a version, which must load. Every server follows within two seconds."""
+    """Point an alias at a version, which must load. Every server follows within two seconds.
+
+    A move that would break the alias's callers is refused with a 409, unless `force` is set.
+    """
     loaded = await models.load(f"{name}:{target.version}")
-    await run_in_threadpool(service.set_alias, storage, name=name, alias=alias, version=target.version)
+    await run_in_threadpool(
+        service.set_alias,
+        storage,
+        name=name,
+        alias=alias,
+        version=target.version,
+        key=key,
+        force=target.force,
+    )
     await models.follow(name)
     return await run_in_threadpool(catalogue.describe, storage, loaded.ref)
 
 
 @router.delete("/{name}/aliases/{alias}", dependencies=[ADMIN], status_code=204)
-async def delete_alias(name: Name, alias: Name, storage: StorageDep, models: ModelsDep) -> None:
-    await run_in_threadpool(service.delete_alias, storage, name=name, alias=alias)
+async def delete_alias(name: Name, alias: Name, storage: StorageDep, models: ModelsDep, key: KeyName) -> None:
+    await run_in_threadpool(service.delete_alias, storage, name=name, alias=alias, key=key)
     await models.follow(name)

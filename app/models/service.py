@@ -6,8 +6,10 @@ from sqlalchemy.orm import Session
 import ensembles
 from app.errors import Conflict, Invalid, NotFound
 from app.jobs.service import refuse_if_in_use
+from app.models.compatibility import Interface, breaking_changes, refuse_if_callers_break
+from app.models.history import record
 from app.models.refs import DEFAULT, LATEST, parse_ref
-from app.models.tables import Alias, ModelName, ModelVersion
+from app.models.tables import Alias, EventRow, ModelName, ModelVersion
 from app.storage import Storage
 from app.storage.blobs import DamagedBlob
 from app.storage.chunks import Blob
@@ -46,18 +48,14 @@ def load_model(storage: Storage, ref: str) -> ensembles.Model:
     return load_version(storage, find_version(storage, ref))
 
 
-def publish(
-    storage: Storage,
-    session: Session,
-    model: ensembles.Model,
-    file: Blob,
-    *,
-    name: str,
-    promote: bool,
-    job_id: str | None = None,
-    dataset_id: str | None = None,
+def aliased_version(session: Session, name: str, alias: str) -> ModelVersion | None:
+    return session.scalar(sa.select(ModelVersion).join(Alias).where(Alias.name == name, Alias.alias == alias))
+
+
+def add_version(
+    storage: Storage, session: Session, model: ensembles.Model, file: Blob, *, name: str, key: str | None
 ) -> ModelVersion:
-    """Add the next version. It becomes the default if asked to, or if it is the only one."""
+    """Add the next version. It becomes the default if it is the only one. `key` names who added it."""
     storage.database.lock(session, f"model {name}")
     counter = session.get(ModelName, name) or ModelName(name=name, last_version=0)
     counter.last_version += 1
@@ -68,13 +66,12 @@ def publish(
         name=name,
         version=counter.last_version,
         blob_id=file.id,
-        job_id=job_id,
-        dataset_id=dataset_id,
         summary={
             "algorithm": model.algorithm,
             "task": model.task,
             "target": model.target.name,
             "classes": None if model.classes is None else model.classes.tolist(),
+            "positive_class": model.positive_class,
             "params": model.params,
             "seed": model.seed,
             "n_members": len(model.members),
@@ -93,30 +90,52 @@ def publish(
         importances=model.report.get("importances"),
     )
     session.add(version)
-    session.flush()
-    if promote or is_first:
-        session.merge(Alias(name=name, alias=DEFAULT, version=version.version))
+    record(session, EventRow(name=name, action="version_added", version=version.version, key=key))
+    if is_first:
+        move_alias(session, version, DEFAULT, key=key, force=False)
     return version
 
 
-def set_alias(storage: Storage, *, name: str, alias: str, version: int) -> None:
+def move_alias(session: Session, to: ModelVersion, alias: str, *, key: str | None, force: bool) -> None:
+    """Refused, unless forced, if it would break the alias's callers. The caller holds the model's lock."""
+    event = EventRow(name=to.name, action="alias_moved", alias=alias, version=to.version, key=key)
+    if current := aliased_version(session, to.name, alias):
+        if current is to:
+            return
+        if not force:
+            refuse_if_callers_break(current, Interface.of(to), alias=alias)
+        event.previous_version = current.version
+        event.forced = bool(breaking_changes(Interface.of(current), Interface.of(to)))
+    session.merge(Alias(name=to.name, alias=alias, version=to.version))
+    record(session, event)
+
+
+def set_alias(storage: Storage, *, name: str, alias: str, version: int, key: str | None, force: bool) -> None:
     if alias == LATEST:
         raise Invalid("`latest` always means the newest version, and cannot be set.", field="alias")
     with storage.database.write() as session:
         storage.database.lock(session, f"model {name}")
-        resolve(session, f"{name}:{version}")
-        session.merge(Alias(name=name, alias=alias, version=version))
+        move_alias(session, resolve(session, f"{name}:{version}"), alias, key=key, force=force)
 
 
-def delete_alias(storage: Storage, *, name: str, alias: str) -> None:
+def delete_alias(storage: Storage, *, name: str, alias: str, key: str | None) -> None:
     with storage.database.write() as session:
+        storage.database.lock(session, f"model {name}")
         found = session.get(Alias, (name, alias))
         if found is None:
             raise NotFound(f"The model {name!r} has no alias {alias!r}.")
-        session.delete(found)
+        _drop_alias(session, found, key)
 
 
-def delete(storage: Storage, ref: str) -> None:
+def _drop_alias(session: Session, row: Alias, key: str | None) -> None:
+    session.delete(row)
+    event = EventRow(
+        name=row.name, action="alias_deleted", alias=row.alias, previous_version=row.version, key=key
+    )
+    record(session, event)
+
+
+def delete(storage: Storage, ref: str, *, key: str | None) -> None:
     """Delete one version, or, given a bare name, every version and alias."""
     name, number, alias = parse_ref(ref)
     if alias is not None:
@@ -125,7 +144,8 @@ def delete(storage: Storage, ref: str) -> None:
         storage.database.lock(session, f"model {name}")
         if number is None:
             resolve(session, f"{name}@{LATEST}")
-            session.execute(sa.delete(Alias).filter_by(name=name))
+            for row in session.scalars(sa.select(Alias).filter_by(name=name)).all():
+                _drop_alias(session, row, key)
             versions = list(session.scalars(sa.select(ModelVersion).filter_by(name=name)))
         else:
             versions = [resolve(session, ref)]
@@ -134,5 +154,6 @@ def delete(storage: Storage, ref: str) -> None:
         for version in versions:
             refuse_if_in_use(storage, session, model=version.ref)
             session.delete(version)
+            record(session, EventRow(name=name, action="version_deleted", version=version.version, key=key))
     for version in versions:
         storage.blobs.delete(version.blob_id)

@@ -4,12 +4,15 @@ from pydantic import ValidationError
 
 import ensembles
 from app.errors import Invalid
-from app.models.service import publish
+from app.models.refs import DEFAULT
+from app.models.service import add_version, move_alias
 from app.storage import Storage
 from ensembles import Importances, Metrics
 
 
-def add_file(storage: Storage, content: bytes, *, name: str, promote: bool) -> str:
+def add_file(
+    storage: Storage, content: bytes, *, name: str, promote: bool, force: bool, key: str | None
+) -> str:
     """Check the file, store it as the next version, and return that version's reference."""
     model = ensembles.load(content)
     for part, shape in (("metrics", Metrics), ("importances", Importances)):
@@ -19,4 +22,7 @@ def add_file(storage: Storage, content: bytes, *, name: str, promote: bool) -> s
         except ValidationError:
             raise Invalid(f"The model file is not valid: its {part} are malformed.") from None
     with storage.blobs.storing(content) as file, storage.database.write() as session:
-        return publish(storage, session, model, file, name=name, promote=promote).ref
+        version = add_version(storage, session, model, file, name=name, key=key)
+        if promote:
+            move_alias(session, version, DEFAULT, key=key, force=force)
+        return version.ref

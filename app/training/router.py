@@ -1,6 +1,6 @@
 from fastapi import APIRouter, Request
 
-from app.auth.scopes import TRAIN, check_scope
+from app.auth.scopes import TRAIN, KeyName, check_scope
 from app.auth.service import Scope
 from app.http.dependencies import StorageDep
 from app.jobs.dependencies import SubmitDep
@@ -12,8 +12,10 @@ router = APIRouter(tags=["jobs"], dependencies=[TRAIN])
 
 
 @router.post("/jobs", status_code=202)
-async def train(body: TrainRequest, request: Request, storage: StorageDep, submit: SubmitDep) -> Job:
+async def train(
+    body: TrainRequest, request: Request, storage: StorageDep, submit: SubmitDep, key: KeyName
+) -> Job:
     """Train and evaluate a model in the background, and publish it as the next version of its name."""
     if body.promote:
         check_scope(request, Scope.ADMIN)
-    return await submit(lambda: plan_job(storage, body))
+    return await submit(lambda: plan_job(storage, body, key))

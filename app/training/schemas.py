@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 import ensembles
 from app.datasets.plan import ColumnChoice
-from app.models.refs import Name
+from app.models.refs import ModelReference, Name
 
 if TYPE_CHECKING:
     Algorithm = str
@@ -37,6 +37,8 @@ class TrainRequest(ColumnChoice):
     )
 
     dataset_id: DatasetReference
+    like: ModelReference | None = Field(None, description="A model whose job gives the defaults of this one.")
+    target: str = Field("", description="The column to predict. Required, unless `like` gives it.")
     model: Name | None = Field(None, description="The name to publish under; by default, dataset-target.")
     algorithm: Algorithm = "random_forest"
     params: Params = Field(default_factory=dict)
@@ -44,3 +46,4 @@ class TrainRequest(ColumnChoice):
     folds: StrictInt | None = Field(None, ge=2, le=20, description="Cross-validate, in this many folds.")
     search: ensembles.Search | None = Field(None, description="Try many learners, and train the best.")
     promote: StrictBool = Field(False, description="Make the new version the default. Needs the admin scope.")
+    force: StrictBool = Field(False, description="Promote even if that would break the default's callers.")

@@ -6,7 +6,6 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.datasets.loading import load_training_data
 from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import find_dataset, get_dataset
 from app.datasets.tables import Dataset
@@ -19,6 +18,8 @@ from app.models.refs import name_from
 from app.models.service import resolve
 from app.settings import MIB
 from app.storage import Storage
+from app.training.inheriting import dropped_settings, inherit
+from app.training.publishing import check_promotion, load_classes
 from app.training.schemas import TrainRequest
 from app.training.searching import search_plan
 
@@ -27,8 +28,9 @@ BYTES_A_CELL = 9
 BYTES_A_LEAF = 40
 
 
-def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
+def plan_job(storage: Storage, request: TrainRequest, key_name: str | None) -> NewJob:
     with storage.database.read() as session:
+        request = inherit(session, request)
         dataset = find_dataset(session, request.dataset_id)
         worker_limits = [worker.memory_bytes for worker in live_workers(storage, session)]
     plan = plan_columns(request, dataset, storage.settings)
@@ -49,7 +51,11 @@ def plan_job(storage: Storage, request: TrainRequest) -> NewJob:
         spec["params"] = learners[0].model_dump(mode="json")
     for learner in learners:
         _check_fits(learner, plan, max(worker_limits, default=job_memory_limit(storage.settings)))
-    return NewJob(kind="train", spec=spec, dataset_id=dataset.id, warnings=plan.warnings)
+    if request.promote and not request.force:
+        check_promotion(storage, spec["model"], dataset, plan)
+    with storage.database.read() as session:
+        warnings = plan.warnings + dropped_settings(session, request, spec["model"])
+    return NewJob(kind="train", spec=spec, dataset_id=dataset.id, warnings=warnings, key_name=key_name)
 
 
 def require_inputs(session: Session, job: NewJob) -> None:
@@ -74,12 +80,7 @@ def _learner(
 ) -> ensembles.Learner:
     try:
         learner = ensembles.LEARNERS[request.algorithm].model_validate(request.params)
-        classes = None
-        if isinstance(learner.class_weight, dict):
-            # The profile holds only the commonest labels, so read them all, with the least else.
-            narrow = plan.model_copy(update={"features": plan.features[:1]})
-            classes = load_training_data(storage, dataset.id, narrow).target.classes
-        labels = None if classes is None else classes.tolist()
+        labels = load_classes(storage, dataset, plan) if isinstance(learner.class_weight, dict) else None
         learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
     except ValidationError as error:
         # Deeper steps of a location only name the alternatives that a parameter may take.

@@ -16,9 +16,9 @@ from app.jobs import service as jobs
 from app.jobs.context import FannedOut, JobContext, Outcome
 from app.jobs.kinds import KINDS
 from app.jobs.tables import JobRow, TaskRow
-from app.models.service import publish
 from app.storage import Storage
 from app.storage.database import now
+from app.training.publishing import publish
 
 logger = logging.getLogger(__name__)
 
@@ -99,14 +99,5 @@ class Executor:
                 if file:
                     job.blob_id = file.id
                 if model and model_file:
-                    job.model = publish(
-                        storage,
-                        session,
-                        model,
-                        model_file,
-                        name=job.spec["model"],
-                        promote=job.spec["promote"],
-                        job_id=job_id,
-                        dataset_id=job.dataset_id,
-                    ).ref
+                    publish(storage, session, job, model, model_file)
         logger.info("job succeeded", extra={"fields": {"job_id": job_id, "model": job.model}})

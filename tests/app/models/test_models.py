@@ -90,7 +90,9 @@ def test_no_call_fails_while_another_process_moves_an_alias(api, storage, model_
         callers = [pool.submit(keep_predicting) for _ in range(2)]
         try:
             for version in (1, 2, 1):
-                service.set_alias(storage, name="moving", alias="default", version=version)
+                service.set_alias(
+                    storage, name="moving", alias="default", version=version, key=None, force=False
+                )
                 wait_until(lambda version=version: answered[-1:] == [f"moving:{version}"], seconds=10)
         finally:
             stop.set()

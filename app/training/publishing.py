@@ -1,0 +1,51 @@
+"""Making a job's model the next version of its name, and the default if the job asks for that."""
+
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+import ensembles
+from app.datasets.loading import load_training_data
+from app.datasets.plan import ColumnPlan
+from app.datasets.service import get_dataset
+from app.datasets.tables import Dataset
+from app.errors import Conflict
+from app.jobs.tables import JobRow
+from app.models.compatibility import Interface, refuse_if_callers_break
+from app.models.refs import DEFAULT
+from app.models.service import add_version, aliased_version, move_alias
+from app.storage import Storage
+from app.storage.chunks import Blob
+
+
+def check_promotion(storage: Storage, name: str, dataset: Dataset, plan: ColumnPlan) -> None:
+    """Refuse a job at once if its plan already shows that its model could not become the default."""
+    classes = load_classes(storage, dataset, plan) if plan.task == "classification" else None
+    types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
+    planned = Interface(plan.target, plan.task, classes, None, {each: types[each] for each in plan.features})
+    with storage.database.read() as session:
+        if current := aliased_version(session, name, DEFAULT):
+            refuse_if_callers_break(current, planned, alias=DEFAULT)
+
+
+def load_classes(storage: Storage, dataset: Dataset, plan: ColumnPlan) -> list[Any] | None:
+    """The profile holds only the commonest labels, so read them all, with the least else."""
+    narrow = plan.model_copy(update={"features": plan.features[:1]})
+    classes = load_training_data(storage, dataset.id, narrow).target.classes
+    return None if classes is None else classes.tolist()
+
+
+def publish(storage: Storage, session: Session, job: JobRow, model: ensembles.Model, file: Blob) -> None:
+    """Called in the transaction that ends the job."""
+    assert job.dataset_id is not None
+    version = add_version(storage, session, model, file, name=job.spec["model"], key=job.key_name)
+    job.model = version.ref
+    if job.spec["promote"]:
+        try:
+            move_alias(session, version, DEFAULT, key=job.key_name, force=job.spec.get("force", False))
+        except Conflict as refusal:
+            job.warnings = [*job.warnings, f"{version.ref} was trained but not promoted. {refusal.detail}"]
+    dataset = get_dataset(session, job.dataset_id)
+    version.job_id, version.job_spec, version.job_warnings = job.id, job.spec, job.warnings
+    version.dataset_id, version.dataset_name = dataset.id, dataset.name
+    version.dataset_sha256 = session.get_one(Blob, dataset.blob_id).sha256
