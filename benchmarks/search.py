@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
 import ensembles
 from benchmarks.harness import THREADS, Figure, as_numbers, best_time, load_table
-from ensembles.evaluation.folds import assign_folds
+from ensembles.folds import assign_folds
 from tests.servers import Server, train, upload
 
 LEAF_SIZES = [1, 2, 5, 10, 20]

@@ -80,7 +80,9 @@ class _Ensemble(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
         learner = self.learner or RandomForest()
-        self.model_ = learner.train(table, y, task=task, weights=weights, seed=seed, threads=self._threads())
+        self.model_ = learner.train(
+            table, y, task=task, weights=weights, groups=False, seed=seed, threads=self._threads()
+        )
 
     def _outputs(self, X: Table) -> Floats:
         check_is_fitted(self)

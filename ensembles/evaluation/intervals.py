@@ -12,8 +12,8 @@ import numpy as np
 from ensembles.arrays import Floats
 from ensembles.errors import InputError
 from ensembles.evaluation.answers import Answers
-from ensembles.evaluation.folds import assign_folds, count_units
 from ensembles.evaluation.report import Calibration
+from ensembles.folds import assign_folds
 from ensembles.model import Model
 from ensembles.schema import TrainingData
 
@@ -35,7 +35,7 @@ def calibrate(
     residuals = replace(data.take(rows), y=np.abs(answers.predicted[sample] - data.y[rows]), weights=None)
     noise_floor = NOISE_FLOOR_SHARE * float(residuals.y.mean()) or 1.0
 
-    if grow_noise and count_units(residuals) >= LEAST_ROWS_FOR_NOISE:
+    if grow_noise and residuals.n_units >= LEAST_ROWS_FOR_NOISE:
         half = assign_folds(residuals, 2, model.seed)
         noise_forest = grow_noise(residuals.take(np.flatnonzero(half == 0)[:MAX_NOISE_ROWS]))
         model = replace(model, noise=noise_forest.members)

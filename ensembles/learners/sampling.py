@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.evaluation.folds import count_units
 from ensembles.growing.bags import Bagging
 from ensembles.learners.parameters import count_of
 from ensembles.model.member import NO_INTS
@@ -28,6 +27,6 @@ class Sampling(NamedTuple):
         return math.exp(-drawn) if self.replace else 1 - drawn
 
     def bagging(self, data: TrainingData, seed: int) -> Bagging:
-        n_units = count_units(data)
+        n_units = data.n_units
         groups = NO_INTS if data.groups is None else np.array(data.groups, np.int32)
         return Bagging(seed_bits(seed), n_units, self.n_draws(n_units), self.replace, groups)

@@ -7,7 +7,6 @@ import numpy as np
 
 from ensembles.arrays import Floats
 from ensembles.errors import InputError
-from ensembles.evaluation.tally import row_weights
 from ensembles.learners.parameters import ClassWeight
 from ensembles.schema import TrainingData, level_text
 from ensembles.splitting.criteria import LIGHTEST_WEIGHT
@@ -57,4 +56,4 @@ def _class_weight_of_rows(data: TrainingData, class_weight: ClassWeight) -> Floa
 
 def _own_weights(data: TrainingData) -> Floats:
     """The table's weights, at most 1 and not too light, so that their sums and products stay in range."""
-    return row_weights(data).clip(min=LIGHTEST_WEIGHT)
+    return data.relative_weights.clip(min=LIGHTEST_WEIGHT)

@@ -41,6 +41,16 @@ class Source(NamedTuple):
             block=block and Block(block.members, lambda positions: block.take(positions)[rows]),
         )
 
+    def without(self, position: int) -> "Source":
+        others = [at for at in range(self.n_columns) if at != position]
+        return Source(
+            self.names and [self.names[at] for at in others],
+            self.n_rows,
+            len(others),
+            lambda at: self.cells(others[at]),
+            spelling=lambda at: self.spelling(others[at]),
+        )
+
 
 def source_of(table: Any) -> Source:
     if isinstance(table, Source):

@@ -1,5 +1,6 @@
 """What a model predicts: a number, or one of a sorted list of classes."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, StrictStr
 
-from ensembles.arrays import Floats
+from ensembles.arrays import Floats, Offsets
 from ensembles.errors import InputError, ModelFileError
 from ensembles.schema.cells import Cells, as_cells, factorize, is_instant, is_number, map_distinct
 from ensembles.schema.column import Column, cell_error
@@ -19,6 +20,11 @@ from ensembles.schema.stored import read_stored
 Task = Literal["classification", "regression"]
 # Whole numbers with more distinct values than this are taken for amounts, not labels.
 _MOST_INFERRED_CLASSES = 20
+_FEWEST_COUNTS, _FEWEST_IN_DOUBT = 5, 4
+_COUNT_NAME = re.compile(
+    r"(?<![a-z])(counts?|cnt|qty|quantity)(?![a-z])|^(n|num|number.of)[ _.]", re.IGNORECASE
+)
+_CLASS_NAME = re.compile(r"class|label|categor|type|cluster|digit|code", re.IGNORECASE)
 _WholeLabel = Annotated[StrictInt, Field(ge=-(2**63), lt=2**64)]
 
 
@@ -54,8 +60,8 @@ def _holds_numbers(cells: Cells) -> bool:
     return is_number(cells.type) or bool(pa.types.is_decimal(cells.type))
 
 
-def infer_task(y: Any) -> Task:
-    """Text, flags and a few repeated whole numbers are classes; other numbers are amounts."""
+def infer_task(y: Any, name: str = "") -> Task:
+    """Text, flags and a few repeated whole numbers are classes. Counts and other numbers are amounts."""
     cells = one_column(y, "y")
     if not _holds_numbers(cells):
         return "classification"
@@ -63,8 +69,57 @@ def infer_task(y: Any) -> Task:
     numbers = numbers[~np.isnan(numbers)]
     if (numbers != np.rint(numbers)).any():
         return "regression"
-    most = max(2, min(_MOST_INFERRED_CLASSES, len(numbers) // 2))
-    return "classification" if len(np.unique(numbers)) <= most else "regression"
+    return task_of_whole_numbers(*np.unique(numbers, return_counts=True), name)
+
+
+def task_of_whole_numbers(distinct: Floats, frequencies: Offsets, name: str) -> Task:
+    """From a target's distinct values, in order, and the number of rows that hold each."""
+    if len(distinct) <= 2:
+        return "classification"
+    if len(distinct) > min(_MOST_INFERRED_CLASSES, frequencies.sum() // 2) or _COUNT_NAME.search(name):
+        return "regression"
+    if _CLASS_NAME.search(name) or not _look_like_counts(distinct, frequencies):
+        return "classification"
+    return "regression"
+
+
+def _look_like_counts(distinct: Floats, frequencies: Offsets) -> bool:
+    """Counts rise to one peak and then tail off, where the codes of classes come in any frequencies."""
+    # A short scale that starts above 1, such as marks from 3 to 9, is a rating.
+    starts_as_counts = distinct[0] in (0, 1) or (distinct[0] > 1 and len(distinct) > 10)
+    if len(distinct) < _FEWEST_COUNTS or not starts_as_counts or np.median(np.diff(distinct)) > 1:
+        return False
+    peak, steps = int(frequencies.argmax()), np.diff(frequencies)
+    away_from_peak = np.concatenate([-steps[:peak], steps[peak:]])
+    noise = np.sqrt(frequencies[:-1] + frequencies[1:])
+    # Many counts have more zeros than their shape explains, and then a second peak.
+    if peak == 0 and distinct[0] == 0 and steps[1:].max() > 0:
+        return _look_like_counts(distinct[1:], frequencies[1:])
+    return bool((away_from_peak < 3 * noise).all() and frequencies[-1] < frequencies[peak] / 10)
+
+
+def task_doubt(target: "Target", y: Floats) -> str | None:
+    """A warning if the task, which was inferred, might as well have been the other. `y` is encoded."""
+    name = quoted(target.name)
+    if target.classes is not None:
+        are_numbers = target.classes.dtype.kind in "iuf"
+        if not are_numbers or target.n_classes < _FEWEST_IN_DOUBT or _CLASS_NAME.search(target.name):
+            return None
+        return (
+            f"The target {name} holds {target.n_classes} different whole numbers, which were taken for "
+            'classes. If they are counts or amounts, set `task` to "regression".'
+        )
+    if (y != np.rint(y)).any() or _COUNT_NAME.search(target.name):
+        return None
+    distinct, frequencies = np.unique(y, return_counts=True)
+    is_few = len(distinct) <= min(_MOST_INFERRED_CLASSES, len(y) // 2)
+    are_evenly_used = len(y) >= 10 * len(distinct) and frequencies.max() < 3 * frequencies.min()
+    if not is_few and not (are_evenly_used and distinct[0] in (0, 1)):
+        return None
+    return (
+        f"The target {name} holds {len(distinct):,} different whole numbers, which were taken for counts or "
+        'amounts. If they are codes of classes, set `task` to "classification".'
+    )
 
 
 def _class_array(labels: list[Any]) -> NDArray[Any]:
@@ -113,7 +168,7 @@ class Target:
             raise InputError(
                 f"The target {quoted(name)} holds dates. Predict a number of days instead.", field=name
             )
-        task = task or infer_task(cells)
+        task = task or infer_task(cells, name)
         return Target(name, task, _learn_classes(cells, name) if task == "classification" else None)
 
     def encode(self, y: Any) -> Floats:

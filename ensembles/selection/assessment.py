@@ -9,7 +9,6 @@ from ensembles.arrays import Floats
 from ensembles.errors import InputError
 from ensembles.evaluation.audit import audit_answers, audit_table
 from ensembles.evaluation.estimates import Estimate, cross_validate, out_of_bag, score_rows
-from ensembles.evaluation.folds import assign_folds, count_units
 from ensembles.evaluation.importances import rank_columns
 from ensembles.evaluation.intervals import calibrate
 from ensembles.evaluation.metrics import measure
@@ -17,6 +16,7 @@ from ensembles.evaluation.out_of_bag import Returns
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.evaluation.report import Metrics
 from ensembles.evaluation.shards import Measured
+from ensembles.folds import assign_folds
 from ensembles.learners import Learner, RandomForest
 from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model
@@ -45,7 +45,7 @@ def evaluate(
     The estimate is out of bag, unless `folds` is given or the learner leaves too few rows out.
     What shards have `measured` is not computed again.
     """
-    if folds is None and can_estimate_out_of_bag(learner, count_units(data)):
+    if folds is None and can_estimate_out_of_bag(learner, data.n_units):
         held_out = learner.held_out(data, model.seed)
         # A small table can end up whole in every member's sample.
         if any(len(held_out(member)) for member in range(len(model.members))):

@@ -11,8 +11,8 @@ from pydantic import JsonValue
 
 from ensembles.errors import InputError
 from ensembles.evaluation.estimates import cross_validate
-from ensembles.evaluation.folds import assign_folds
 from ensembles.evaluation.report import Section
+from ensembles.folds import assign_folds
 from ensembles.learners import Learner
 from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model, merge

@@ -14,9 +14,9 @@ import numpy as np
 
 from ensembles.errors import InputError
 from ensembles.evaluation.estimates import score_rows
-from ensembles.evaluation.folds import assign_folds
 from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.report import Section
+from ensembles.folds import assign_folds
 from ensembles.learners import Learner, RandomForest
 from ensembles.model import Model
 from ensembles.parallel import map_in_order, thread_count

@@ -11,7 +11,7 @@ from sklearn import metrics as reference
 import ensembles
 from ensembles import DecisionTree, InputError, RandomForest, TrainingData
 from ensembles.evaluation import tally
-from ensembles.evaluation.folds import assign_folds
+from ensembles.folds import assign_folds
 from tests.ensembles.tables import evaluated, every_learner, metrics_of, mixed_table
 
 FOREST = RandomForest(n_estimators=20)

@@ -3,7 +3,7 @@ import pytest
 
 import ensembles
 from ensembles import InputError, Search, TrainingData
-from ensembles.evaluation.folds import assign_folds
+from ensembles.folds import assign_folds
 from tests.ensembles.tables import coin_flips, mixed_table
 
 
