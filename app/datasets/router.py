@@ -54,7 +54,7 @@ _UPLOAD_BODY = {
 def _workspace(storage: StorageDep) -> Iterator[Path]:
     """Memory is given back after the reply, since that takes a while."""
     try:
-        with storage.blobs.scratch() as folder:
+        with storage.disk.scratch() as folder:
             yield folder
     finally:
         release_memory()

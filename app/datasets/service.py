@@ -54,8 +54,8 @@ def list_datasets(session: Session, paging: Paging) -> Page[DatasetSummary]:
 
 
 def delete_dataset(storage: Storage, dataset_id: str) -> None:
-    with storage.database.write() as session:
+    with storage.blobs.deleting() as (session, blob_ids):
         dataset = get_dataset(session, dataset_id)
         refuse_if_in_use(storage, session, dataset_id=dataset_id)
         session.delete(dataset)
-    storage.blobs.delete(dataset.blob_id)
+        blob_ids.append(dataset.blob_id)

@@ -1,6 +1,6 @@
 """Reading, ending and deleting jobs."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -60,22 +60,14 @@ def lock_active(session: Session, job_id: str) -> JobRow:
 
 
 @contextmanager
-def ending(
-    storage: Storage, job_id: str, status: str, discard: Callable[[str], None] | None = None
-) -> Iterator[tuple[Session, JobRow]]:
-    """The one transaction in which a job ends; whoever comes second gets `JobEnded`.
-
-    The blobs of its tasks are then deleted, or else given to `discard`.
-    """
-    with storage.database.write() as session:
+def ending(storage: Storage, job_id: str, status: str) -> Iterator[tuple[Session, JobRow]]:
+    """The one transaction in which a job ends, and its tasks go. Whoever comes second gets `JobEnded`."""
+    with storage.blobs.deleting() as (session, blob_ids):
         job = lock_active(session, job_id)
         yield session, job
         job.status, job.finished_at = status, now()
-        blob_ids = session.scalars(
-            sa.delete(TaskRow).filter_by(job_id=job_id).returning(TaskRow.blob_id)
-        ).all()
-    for blob_id in filter(None, blob_ids):
-        (discard or storage.blobs.delete)(blob_id)
+        deleted = session.scalars(sa.delete(TaskRow).filter_by(job_id=job_id).returning(TaskRow.blob_id))
+        blob_ids += filter(None, deleted)
 
 
 def fail(storage: Storage, job_id: str, reason: str) -> None:
@@ -99,13 +91,13 @@ def cancel(storage: Storage, job_id: str) -> Job:
 
 
 def delete(storage: Storage, job_id: str) -> None:
-    with storage.database.write() as session:
+    with storage.blobs.deleting() as (session, blob_ids):
         job = find(session, job_id, lock=True)
         if job.status in ACTIVE:
             raise Conflict(f"The job is {job.status}. Cancel it first.")
         session.delete(job)
-    if job.blob_id:
-        storage.blobs.delete(job.blob_id)
+        if job.blob_id:
+            blob_ids.append(job.blob_id)
 
 
 def refuse_if_in_use(

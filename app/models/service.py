@@ -140,7 +140,7 @@ def delete(storage: Storage, ref: str, *, key: str | None) -> None:
     name, number, alias = parse_ref(ref)
     if alias is not None:
         raise Invalid("Delete a version as NAME:VERSION, or the whole model as NAME.", field="ref")
-    with storage.database.write() as session:
+    with storage.blobs.deleting() as (session, blob_ids):
         storage.database.lock(session, f"model {name}")
         if number is None:
             resolve(session, f"{name}@{LATEST}")
@@ -155,5 +155,4 @@ def delete(storage: Storage, ref: str, *, key: str | None) -> None:
             refuse_if_in_use(storage, session, model=version.ref)
             session.delete(version)
             record(session, EventRow(name=name, action="version_deleted", version=version.version, key=key))
-    for version in versions:
-        storage.blobs.delete(version.blob_id)
+            blob_ids.append(version.blob_id)

@@ -40,7 +40,7 @@ def download_scores(
     if format == "parquet":
         return download(storage, blob_id, f"scores-{job_id}.parquet", PARQUET)
     return StreamingResponse(
-        service.as_csv(storage.blobs.path(blob_id)),
+        service.as_csv(storage.blobs.open(blob_id)),
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="scores-{job_id}.csv"'},
     )

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -46,8 +46,8 @@ def result_blob(storage: Storage, job_id: str) -> str:
     return job.blob_id
 
 
-def as_csv(path: Path) -> Iterator[bytes]:
-    with pq.ParquetFile(path, pre_buffer=False) as file:
+def as_csv(scores: BinaryIO) -> Iterator[bytes]:
+    with scores, pq.ParquetFile(scores, pre_buffer=False) as file:
         for group in range(file.num_row_groups):
             text = io.BytesIO()
             write_csv(file.read_row_group(group), text, header=group == 0)

@@ -1,76 +1,66 @@
 """Large values, stored in the database in chunks, with a disposable copy on each host's disk."""
 
 import hashlib
-import os
-import shutil
-import tempfile
+import io
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
-from app.errors import NotFound, ServiceError
-from app.settings import Settings
-from app.storage.chunks import Blob, Chunk, ChunkWriter
-from app.storage.database import Base, Database, now
-
-Result = TypeVar("Result")
+from app.errors import NotFound, ServiceError, Unavailable
+from app.storage import sqlite
+from app.storage.chunks import CHUNK_BYTES, Blob, Chunk
+from app.storage.database import Base, Database, new_id, now
+from app.storage.disk import Disk
 
 # A file or blob this old that nothing refers to was left by a process that died.
 ABANDONED_AFTER = timedelta(days=1)
-# A cached file this fresh may be about to be opened by whoever asked for its path.
-IN_USE_SECONDS = 60
 SWEEP_SECONDS = 600
 _DELETED = "The stored file has been deleted."
 
 
-class Blobs:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
-        self._budget = settings.disk_cache_bytes
-        self._added_since_trim = 0
-        # Whatever lies in these may be swept away, so they must not be folders that the user already has.
-        self._cache = settings.data_dir.resolve() / "treeserve-cache"
-        self._scratch = settings.data_dir.resolve() / "treeserve-scratch"
-        for folder in (self._cache, self._scratch):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+class DamagedBlob(ServiceError):
+    pass
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A temporary folder on the cache's file system."""
-        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+
+class Blobs:
+    def __init__(self, database: Database, disk: Disk) -> None:
+        self._database = database
+        self._disk = disk
+        self._deadline = math.inf
 
     @contextmanager
     def storing(self, source: Path | bytes) -> Iterator[Blob]:
         """Store a blob for the row that the block writes, and remove it if the block fails.
 
-        A file, which must come from `scratch`, is moved into the cache.
+        A file, which must be a scratch file, is moved into the cache.
         """
-        with self._writing() as writer:
-            if isinstance(source, Path):
-                with source.open("rb") as file:
-                    shutil.copyfileobj(file, writer)
-                blob = writer.finish()
-                self._add_to_cache(source, blob.id)
-            else:
-                writer.write(source)
-                blob = writer.finish()
+        size = source.stat().st_size if isinstance(source, Path) else len(source)
+        if self._database.is_sqlite:
+            self._disk.make_room(size)
+            self._disk.hold_reserve()
+        blob = Blob(id=new_id(), size=size, sha256="")
+        try:
+            with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+                self._write_chunks(blob, file)
             yield blob
+        except BaseException:
+            # The foreign key stops this if the block's commit landed after all; `sweep` is the backstop.
+            with suppress(sa.exc.SQLAlchemyError):
+                self.delete(blob.id)
+            raise
+        if isinstance(source, Path):
+            self._disk.keep_copy(blob.id, source)
 
-    @contextmanager
-    def storing_output(self, write: Callable[[ChunkWriter], Result]) -> Iterator[tuple[Blob, Result]]:
-        """Like `storing`, for a file that is stored while `write` is still making it."""
-        with self.scratch() as folder, (folder / "copy").open("wb") as copy, self._writing(copy) as writer:
-            result = write(writer)
-            blob = writer.finish()
-            copy.close()
-            self._add_to_cache(folder / "copy", blob.id)
-            yield blob, result
+    def stop_storing_in(self, seconds: float) -> None:
+        """For a process that is about to exit: a blob that is unfinished by then is removed and refused."""
+        self._deadline = min(self._deadline, time.monotonic() + seconds)
 
     def describe(self, blob_id: str) -> Blob:
         with self._database.read() as session:
@@ -96,78 +86,94 @@ class Blobs:
     def read(self, blob_id: str) -> bytes:
         return b"".join(self.chunks(blob_id))
 
+    def open(self, blob_id: str) -> BinaryIO:
+        """The blob as a local file: the cached copy if its checksum is right, or else a fresh one."""
+        if copy := self._disk.open_copy(blob_id, self.describe(blob_id).sha256):
+            return copy
+        self._disk.drop_copy(blob_id)
+        with self._disk.scratch() as folder:
+            self.fetch(blob_id, folder / blob_id)
+            file = (folder / blob_id).open("rb")
+            self._disk.keep_copy(blob_id, folder / blob_id)
+        return file
+
     def path(self, blob_id: str) -> Path:
-        """A local copy of the blob, to be opened at once: the cache may drop it later."""
-        path = self._cache / blob_id
+        """The checked copy's place in the cache. Prefer `open`, whose file the cache cannot take away."""
+        self.open(blob_id).close()
+        return self._disk._cache / blob_id
+
+    def fetch(self, blob_id: str, destination: Path) -> None:
+        """Copy the blob from the database to a scratch file."""
+        self._disk.make_room(self.describe(blob_id).size)
+        with destination.open("wb") as file:
+            file.writelines(self.chunks(blob_id))
+
+    @contextmanager
+    def deleting(self) -> Iterator[tuple[Session, list[str]]]:
+        """A write transaction that also deletes the blobs whose ids the block adds to the list.
+
+        A row and its blob thus go together or not at all. It works on a full disk, and frees their space.
+        """
+        was_full = self._disk.release_if_full()
+        if was_full and self._database.is_sqlite:
+            sqlite.shrink(self._database.engine)  # its log may be what fills the disk
+        blob_ids: list[str] = []
         try:
-            os.utime(path)
-        except FileNotFoundError:
-            with self.scratch() as folder:
-                with (folder / blob_id).open("wb") as file:
-                    file.writelines(self.chunks(blob_id))
-                self._add_to_cache(folder / blob_id, blob_id)
-        return path
+            with self._database.write() as session:
+                yield session, blob_ids
+                session.flush()
+                for blob_id in blob_ids:
+                    session.execute(sa.delete(Blob).filter_by(id=blob_id))
+            for blob_id in blob_ids:
+                self._disk.drop_copy(blob_id)
+        finally:
+            if blob_ids or was_full:
+                self._give_space_back()
 
     def delete(self, blob_id: str) -> None:
-        with self._database.write() as session:
-            session.execute(sa.delete(Blob).filter_by(id=blob_id))
-        (self._cache / blob_id).unlink(missing_ok=True)
+        """Delete a blob that no row refers to."""
+        with self.deleting() as (_, blob_ids):
+            blob_ids.append(blob_id)
 
     def sweep(self) -> None:
         """Remove what dead processes left behind, and this host's copies of deleted blobs."""
         cutoff = now() - ABANDONED_AFTER
+        self._disk.sweep(cutoff.timestamp())
         unused = [
             ~sa.exists().where(key.parent == Blob.id)
             for table in Base.metadata.tables.values()
             for key in table.foreign_keys
             if key.column is Blob.__table__.c.id and table is not Chunk.__table__
         ]
-        cached = {path.name for path in self._cache.iterdir()}
+        cached = self._disk.copies()
         with self._database.read() as session:
             abandoned = session.scalars(sa.select(Blob.id).where(Blob.created_at < cutoff, *unused)).all()
             deleted = cached - set(session.scalars(sa.select(Blob.id)))
-        for blob_id in (*abandoned, *deleted):
+        for blob_id in deleted:
+            self._disk.drop_copy(blob_id)
+        for blob_id in abandoned:
             self.delete(blob_id)
-        self._trim_cache()
-        for folder, status in _listing(self._scratch):
-            if status.st_mtime < cutoff.timestamp():
-                shutil.rmtree(folder, ignore_errors=True)
+        self._give_space_back()
 
-    @contextmanager
-    def _writing(self, copy: BinaryIO | None = None) -> Iterator[ChunkWriter]:
-        writer = ChunkWriter(self._database, copy)
-        try:
-            with writer:
-                yield writer
-        except BaseException:
-            # The foreign key stops this if the block's commit landed after all; `sweep` is the backstop.
-            if writer.has_stored:
-                with suppress(sa.exc.SQLAlchemyError):
-                    self.delete(writer.blob_id)
-            raise
+    def _write_chunks(self, blob: Blob, file: BinaryIO) -> None:
+        """A transaction a chunk, so that a large blob does not shut out SQLite's other writers."""
+        digest = hashlib.sha256()
+        for position in range(blob.n_chunks):
+            data = file.read(CHUNK_BYTES)
+            digest.update(data)
+            with self._database.write() as session:
+                if position == 0:
+                    session.execute(sa.insert(Blob).values(id=blob.id, size=blob.size, sha256=""))
+                session.execute(sa.insert(Chunk), {"blob_id": blob.id, "position": position, "data": data})
+                if position == blob.n_chunks - 1:
+                    blob.sha256 = digest.hexdigest()
+                    session.execute(sa.update(Blob).filter_by(id=blob.id).values(sha256=blob.sha256))
+            if time.monotonic() > self._deadline:
+                raise Unavailable("The server is stopping, so nothing was stored. Send the file again.")
 
-    def _add_to_cache(self, file: Path, blob_id: str) -> None:
-        with file.open("rb+") as written:
-            os.fsync(written)  # or a power cut could leave a cut-short copy under the blob's name
-        self._added_since_trim += file.stat().st_size
-        shutil.move(file, self._cache / blob_id)
-        # Trimming lists the whole cache, which would slow every small upload.
-        if self._added_since_trim > self._budget / 100:
-            self._trim_cache()
-
-    def _trim_cache(self) -> None:
-        total = self._added_since_trim = 0
-        for path, status in sorted(_listing(self._cache), key=lambda entry: -entry[1].st_mtime):
-            total += status.st_size
-            if total > self._budget and status.st_mtime < time.time() - IN_USE_SECONDS:
-                path.unlink(missing_ok=True)
-
-
-class DamagedBlob(ServiceError):
-    pass
-
-
-def _listing(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    for path in folder.iterdir():
-        with suppress(FileNotFoundError):  # other processes share the folder
-            yield path, path.stat()
+    def _give_space_back(self) -> None:
+        """Postgres's autovacuum does this by itself."""
+        if self._database.is_sqlite:
+            sqlite.shrink(self._database.engine)
+            with suppress(OSError):
+                self._disk.hold_reserve()

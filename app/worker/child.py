@@ -39,7 +39,6 @@ def main() -> None:
             executor.forget()
         else:
             parent.send(executor.execute(request["job_id"], request["task"]))
-            executor.tidy()
 
 
 if __name__ == "__main__":

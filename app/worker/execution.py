@@ -3,10 +3,9 @@
 import gc
 import logging
 import pkgutil
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
-from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import configure_mappers
 
 import ensembles
@@ -28,19 +27,12 @@ class Executor:
         self._storage = storage
         self._functions = {kind: pkgutil.resolve_name(name) for kind, name in KINDS.items()}
         self._memos: dict[str, dict[str, Any]] = {}
-        self._spent_blobs: list[str] = []
         configure_mappers()
         ensembles.warm_up(training=True)
         gc.freeze()  # Numba's state is large, and stays
 
     def forget(self) -> None:
         self._memos = {}
-
-    def tidy(self) -> None:
-        """Delete what merged shards left, which takes too long to keep a job's caller waiting for."""
-        while self._spent_blobs:
-            with suppress(SQLAlchemyError):  # the sweep finds it later
-                self._storage.blobs.delete(self._spent_blobs.pop())
 
     def execute(self, job_id: str, task: int | None) -> dict[str, Any]:
         """The reply for the worker: empty, an `error` to fail the job with, or `retry`."""
@@ -69,7 +61,7 @@ class Executor:
     def _run(self, job_id: str, task: int | None) -> None:
         job, row = self._start(job_id, task)
         self._memos = {job_id: self._memos.get(job_id, {})}
-        with self._storage.blobs.scratch() as scratch:
+        with self._storage.disk.scratch() as scratch:
             context = JobContext(self._storage, job, scratch=scratch, memo=self._memos[job_id])
             if row is None:
                 self._succeed(job_id, self._functions[job.kind](context))
@@ -93,7 +85,7 @@ class Executor:
             file = outcome.file and stored.enter_context(storage.blobs.storing(outcome.file))
             packed = model and model.to_bytes(threads=storage.settings.threads)
             model_file = stored.enter_context(storage.blobs.storing(packed)) if packed else None
-            with jobs.ending(storage, job_id, "succeeded", self._spent_blobs.append) as (session, job):
+            with jobs.ending(storage, job_id, "succeeded") as (session, job):
                 job.progress, job.result = 1, outcome.result
                 job.warnings = list(dict.fromkeys([*job.warnings, *outcome.warnings]))
                 if file:

@@ -1,5 +1,3 @@
-import io
-import itertools
 import os
 import random
 import subprocess
@@ -7,9 +5,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -17,12 +12,11 @@ from alembic.migration import MigrationContext
 
 import app.main  # noqa: F401 - for every table
 from app.auth.service import Keyring, Scope, create_key, revoke_key
-from app.datasets.schemas import UploadOptions
-from app.datasets.service import create_dataset
-from app.errors import NotFound, explain
+from app.errors import NotFound, Unavailable, explain
 from app.jobs.context import JobContext, TaskResult
 from app.jobs.queue import JobQueue, set_up_queue
 from app.jobs.schemas import NewJob
+from app.jobs.service import delete as delete_job
 from app.jobs.tables import JobRow
 from app.settings import Settings
 from app.storage import Storage, chunks
@@ -74,12 +68,10 @@ def test_migrations_started_together_give_exactly_the_tables(tmp_path, database_
 def test_blobs_come_back_whole_and_the_disk_cache_keeps_to_its_budget(empty):
     with empty.blobs.storing(CONTENT) as first, empty.blobs.storing(CONTENT[::-1]) as second:
         assert count(empty, chunks.Chunk) == 6
-    older = empty.blobs.path(first.id)
-    assert older.read_bytes() == empty.blobs.read(first.id) == CONTENT
-    os.utime(older, (0, 0))
-    assert empty.blobs.path(second.id).read_bytes() == CONTENT[::-1]
-    assert not older.exists()
-    assert empty.blobs.path(first.id).read_bytes() == CONTENT
+    for blob, content in [(first, CONTENT), (second, CONTENT[::-1]), (first, CONTENT)]:
+        with empty.blobs.open(blob.id) as file:
+            assert file.read() == empty.blobs.read(blob.id) == content
+        assert empty.disk.copies() == {blob.id}
 
 
 def test_a_sweep_removes_only_old_blobs_that_nothing_refers_to(empty):
@@ -96,20 +88,7 @@ def test_a_sweep_removes_only_old_blobs_that_nothing_refers_to(empty):
         assert set(session.scalars(sa.select(chunks.Blob.id))) == {used.id, fresh.id}
 
 
-def store_bytes(storage):
-    with storage.blobs.storing(CONTENT):
-        pass
-
-
-def store_table(storage):
-    """The error then has to come through the Parquet writer."""
-    file = io.BytesIO()
-    pq.write_table(pa.table({"x": np.random.default_rng(0).random(chunks.CHUNK_BYTES)}), file)
-    create_dataset(storage, file.getvalue(), UploadOptions())
-
-
-@pytest.mark.parametrize("store", [store_bytes, store_table])
-def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path, store):
+def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path):
     storage = Storage(Settings(data_dir=tmp_path))
     migrate(storage.database)
     set_up_queue(storage.database)
@@ -118,8 +97,8 @@ def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path, store):
     storage.database.engine.dispose()
     room_for_one_chunk = f"PRAGMA max_page_count = {int(1.5 * chunks.CHUNK_BYTES / page_size)}"
     sa.event.listen(storage.database.engine, "connect", lambda opened, _: opened.execute(room_for_one_chunk))
-    with pytest.raises(sa.exc.OperationalError) as raised:
-        store(storage)
+    with pytest.raises(sa.exc.OperationalError) as raised, storage.blobs.storing(CONTENT):
+        pass
     assert explain(raised.value).status == 507
     assert count(storage, chunks.Blob) == count(storage, chunks.Chunk) == 0
 
@@ -154,27 +133,33 @@ def test_revoking_the_last_key_does_not_open_the_server(empty):
 
 
 @pytest.mark.parametrize("size", [0, 1, chunks.CHUNK_BYTES, 2 * chunks.CHUNK_BYTES, len(CONTENT)])
-def test_output_is_stored_as_it_is_written(empty, size):
-    content = CONTENT[:size]
-    cuts = [0, 1, 1, 70_000, size // 2 + 70_000, len(CONTENT)]
-
-    def write(file):
-        return sum(file.write(content[start:end]) for start, end in itertools.pairwise(cuts))
-
-    with empty.blobs.storing_output(write) as (blob, n_written):
-        assert n_written == blob.size == size
+def test_a_file_is_stored_whole_and_becomes_the_cached_copy(empty, size):
+    with empty.disk.scratch() as folder:
+        (folder / "file").write_bytes(CONTENT[:size])
+        with empty.blobs.storing(folder / "file") as blob:
+            assert blob.size == size
     assert count(empty, chunks.Chunk) == blob.n_chunks
-    assert empty.blobs.path(blob.id).read_bytes() == empty.blobs.read(blob.id) == content
+    assert empty.blobs.read(blob.id) == CONTENT[:size]
+    assert empty.disk.copies() == {blob.id}
 
 
-def test_output_that_fails_midway_leaves_nothing(empty):
-    def write(file):
-        for _ in range(4):
-            file.write(CONTENT)
-        assert count(empty, chunks.Chunk)
+def test_a_blob_whose_row_is_not_written_leaves_nothing(empty):
+    with pytest.raises(ZeroDivisionError), empty.blobs.storing(CONTENT):
         raise ZeroDivisionError
+    assert count(empty, chunks.Blob) == count(empty, chunks.Chunk) == 0
 
-    with pytest.raises(ZeroDivisionError), empty.blobs.storing_output(write):
+
+def test_a_stopping_server_gives_up_a_blob_that_it_has_begun(empty):
+    empty.blobs.stop_storing_in(0)
+    with pytest.raises(Unavailable, match="nothing was stored"), empty.blobs.storing(CONTENT):
         pass
     assert count(empty, chunks.Blob) == count(empty, chunks.Chunk) == 0
-    assert not list(empty.settings.data_dir.glob("treeserve-*/*"))
+
+
+def test_a_row_and_its_blob_go_together_or_not_at_all(empty):
+    with empty.blobs.storing(b"shared") as blob, empty.database.write() as session:
+        jobs = [JobRow(kind="score", spec={}, warnings=[], status="failed", blob_id=blob.id) for _ in "ab"]
+        session.add_all(jobs)
+    with pytest.raises(sa.exc.IntegrityError):  # the other row keeps the blob from going
+        delete_job(empty, jobs[0].id)
+    assert (count(empty, JobRow), count(empty, chunks.Chunk)) == (2, 1)
