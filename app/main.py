@@ -12,6 +12,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
@@ -26,7 +27,9 @@ from app.datasets.router import router as datasets
 from app.errors import ServiceError
 from app.exports.router import router as exports
 from app.http.gate import Gate
+from app.http.origins import allow_origins
 from app.http.problems import ErrorForm, document_problems, explain_request_error, problem_response
+from app.http.proxies import add_prefix, strip_prefix
 from app.jobs.queue import JobQueue
 from app.jobs.router import router as jobs
 from app.jobs.watch import JobWatch
@@ -40,6 +43,7 @@ from app.protocols.errors import protocol_error
 from app.protocols.mlflow import router as mlflow
 from app.protocols.open_inference import router as open_inference
 from app.scoring.router import router as scoring
+from app.settings import Settings
 from app.storage import Storage
 from app.storage.blobs import SWEEP_SECONDS
 from app.training.router import router as training
@@ -77,6 +81,7 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
         summary=package["Summary"],
         version=package["Version"],
         lifespan=_lifespan,
+        servers=[{"url": storage.settings.root_path}] if storage.settings.root_path else None,
         redoc_url=None,
         static_url="/docs/static",
         swagger_ui_parameters={"validatorUrl": None},
@@ -97,13 +102,24 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     state.metrics = Metrics(storage, state.models)
     state.warm = state.stopping = False
     state.is_ready = lambda: state.warm and workers.are_warm() and not state.stopping
-    return api, Gate(
-        PredictFastPath(api, state.models, storage.settings),
-        settings=storage.settings,
-        admit=partial(admit, state.keyring),
+    return api, _behind_the_gate(api, storage.settings)
+
+
+def _behind_the_gate(api: FastAPI, settings: Settings) -> ASGIApp:
+    """Wrap the routes in the layers that a request passes, from the innermost to the outermost."""
+    state = api.state
+    app = add_prefix(api, settings.root_path)
+    app = PredictFastPath(app, state.models, settings)
+    app = Gate(
+        app,
+        settings=settings,
+        admit=partial(admit, state.keyring, settings.cors_origins),
         observe=state.metrics.observe_request,
         render_error=_render_error,
     )
+    paths = [route.path for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+    app = strip_prefix(app, settings.root_path, ["/docs", *paths])
+    return allow_origins(app, settings.cors_origins)
 
 
 def begin_stopping(api: FastAPI) -> None:
@@ -189,6 +205,15 @@ def _complete_openapi(api: FastAPI) -> None:
         for path, operations_of_path in document["paths"].items():
             for operation in operations_of_path.values():
                 operation["security"] = [] if PUBLIC_PATH.fullmatch(path) else [{"key": []}]
+                _describe_events_in_version_3_1(operation)
         return document
 
     api.openapi = openapi  # type: ignore[method-assign]
+
+
+def _describe_events_in_version_3_1(operation: dict[str, Any]) -> None:
+    """FastAPI describes a stream's events with `itemSchema`, from 3.2, in a document that it labels 3.1."""
+    for response in operation["responses"].values():
+        for content in response.get("content", {}).values():
+            if "itemSchema" in content:
+                content["schema"] = content.pop("itemSchema")

@@ -1,5 +1,6 @@
 """Commands that run on the server's own host."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +25,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the API, the console and training workers."""
+    _require_unix()
     with configured(host=host, port=port, data_dir=data_dir, workers=workers) as settings:
         from app.serve import serve as run_server
 
@@ -32,10 +34,18 @@ def serve(
 
 def worker(data_dir: DataDir = None) -> None:
     """Run one training worker, with no API."""
+    _require_unix()
     with configured(data_dir=data_dir) as settings:
         from app.worker.main import work
 
         work(settings)
+
+
+def _require_unix() -> None:
+    """Workers and helper processes rely on Unix's signals, priorities and resource limits."""
+    if platform.system() == "Windows":
+        complain("The server and its workers do not run on Windows. Run them in WSL or in a container.")
+        raise Exit(1)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from app.errors import Unavailable
+from app.http.connections import Connection
 from app.settings import Settings
 
 # Longer than a load balancer keeps an idle connection, so that the balancer is the one that closes it.
@@ -42,7 +43,7 @@ def run(app: ASGIApp, listener: socket.socket, settings: Settings, *, on_stop: C
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http="httptools",
+        http=Connection,
         ws="none",
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=int(settings.drain_seconds),

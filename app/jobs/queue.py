@@ -4,14 +4,16 @@ import logging
 from collections.abc import Callable
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy.orm import Session
 
 from app.errors import Invalid, QueueFull
+from app.jobs.migrating import migrate_queue
 from app.jobs.schemas import Job, NewJob
 from app.jobs.tables import JobRow
 from app.storage import Storage
 from app.storage.database import Database
+from app.storage.migrating import explaining_refusals
 
 APPLICATION = "treeserve"
 # DBOS's default is a hash of the code, which would strand queued jobs at each upgrade.
@@ -27,8 +29,9 @@ logger = logging.getLogger(__name__)
 
 def set_up_queue(database: Database) -> None:
     """Create or migrate DBOS's tables. A worker takes one workflow at a time."""
-    DBOS.migrate(database.url.render_as_string(hide_password=False))
-    _client(database).register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+    with explaining_refusals():
+        migrate_queue(database)
+        _client(database).register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
 
 
 class JobQueue:

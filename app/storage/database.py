@@ -11,9 +11,9 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Session
 
-from app.errors import Invalid
 from app.settings import Settings
 from app.storage import sqlite
+from app.storage.addresses import connect_arguments, database_url
 
 
 def new_id() -> str:
@@ -55,11 +55,11 @@ class Base(DeclarativeBase):
 
 class Database:
     def __init__(self, settings: Settings) -> None:
-        self.url = _url(settings)
+        self.url = database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = sa.create_engine(
             self.url,
-            connect_args={"timeout": 30} if self.is_sqlite else _POSTGRES_TIMEOUTS,
+            connect_args=connect_arguments(self.url),
             pool_size=5,
             max_overflow=15,
             pool_pre_ping=not self.is_sqlite,
@@ -101,26 +101,6 @@ class Database:
         if self.is_sqlite:
             return (sa.func.julianday(moment, type_=sa.Double) - 2440587.5) * 86400
         return sa.cast(sa.extract("epoch", moment), sa.Double)
-
-
-# Without these, a database that vanishes from the network holds each caller for many minutes.
-_POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
-
-
-def _url(settings: Settings) -> sa.URL:
-    if settings.database_url is None:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "treeserve.db"))
-    wrong = Invalid("TREESERVE_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH.")
-    try:
-        url = sa.make_url(settings.database_url.get_secret_value())
-    except (sa.exc.ArgumentError, ValueError):
-        raise wrong from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise wrong
-    return url
 
 
 def _limit_silence(seconds: float, connection: sa.Connection) -> None:

@@ -1,9 +1,12 @@
 """A worker: it takes one job or task at a time from the queue, and runs it in its child process."""
 
+import logging
 import os
 import signal
+import sys
 import threading
 
+from app.errors import ServiceError
 from app.process.logs import configure_logging
 from app.process.startup import importing
 from app.settings import Settings
@@ -39,4 +42,8 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    work(Settings(), supervised=True)
+    try:
+        work(Settings(), supervised=True)
+    except ServiceError as refusal:  # of the database, which the server reports too if it is starting
+        logging.getLogger("app.worker").error(refusal.detail)
+        sys.exit(1)
