@@ -18,7 +18,7 @@ from ensembles.learners import (
 )
 from ensembles.learners.learner import draw_seed
 from ensembles.model import Model, load, merge
-from ensembles.model.exports import MemberView, to_dot, to_onnx, to_rules, view_member
+from ensembles.model.exports import MemberView, row_path, to_dot, to_onnx, to_rules, view_member
 from ensembles.schema import Schema, Target, TrainingData
 from ensembles.selection.assessment import evaluate, evaluate_on
 from ensembles.selection.auto import auto_plan
@@ -65,6 +65,7 @@ __all__ = [
     "measure_shard",
     "merge",
     "partial_dependence",
+    "row_path",
     "run_trials",
     "search",
     "to_dot",

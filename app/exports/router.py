@@ -2,17 +2,36 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel, Field
 
 import ensembles
 from app.auth.scopes import TRAIN
-from app.errors import NotFound
+from app.errors import Invalid, NotFound
 from app.models.dependencies import LoadedModelDep
+from app.predictions.inputs import read_request
+from app.predictions.schemas import ROWS_BODY
 
 router = APIRouter(tags=["models"], dependencies=[TRAIN])
 _DOT = "text/vnd.graphviz"
 _BYTES = "application/octet-stream"
+
+
+class RowPath(BaseModel):
+    nodes: list[int] = Field(description="The ids of the nodes that the row passes, from the root to a leaf.")
+
+
+async def _index(
+    loaded: LoadedModelDep, index: Annotated[int, Path(ge=0, description="Counts from 0.", examples=[0])]
+) -> int:
+    if index >= (count := len(loaded.model.members)):
+        raise NotFound(f"The members of {loaded.ref} are numbered 0 to {count - 1}.", field="index")
+    return index
+
+
+IndexDep = Annotated[int, Depends(_index)]
 
 
 @router.get(
@@ -22,19 +41,29 @@ _BYTES = "application/octet-stream"
 )
 def show_member(
     loaded: LoadedModelDep,
-    index: Annotated[int, Path(ge=0, description="Counts from 0.", examples=[0])],
+    index: IndexDep,
     form: Annotated[Literal["json", "rules", "dot"], Query(alias="format")] = "json",
     depth: Annotated[int, Query(description="The splits to show below the root.")] = 4,
+    opened: Annotated[
+        frozenset[int], Query(alias="open", description="The ids of deeper splits to show as well.")
+    ] = frozenset(),
 ) -> Response:
     """One tree or DAG, with the model's own column names: as JSON, as readable rules, or as Graphviz DOT."""
-    if index >= (count := len(loaded.model.members)):
-        raise NotFound(f"The members of {loaded.ref} are numbered 0 to {count - 1}.", field="index")
-    view = ensembles.view_member(loaded.model, index, depth)
+    view = ensembles.view_member(loaded.model, index, depth, opened=opened)
     if form == "rules":
         return PlainTextResponse(ensembles.to_rules(view))
     if form == "dot":
         return PlainTextResponse(ensembles.to_dot(view), media_type=_DOT)
     return Response(view.model_dump_json(), media_type="application/json")
+
+
+@router.post("/models/{ref}/members/{index}/path", openapi_extra=ROWS_BODY)
+async def follow_row(request: Request, loaded: LoadedModelDep, index: IndexDep) -> RowPath:
+    """The way that one row takes through a tree or DAG. Takes any body that predict takes."""
+    matrix = (await read_request(request, loaded.model)).matrix
+    if len(matrix) != 1:
+        raise Invalid(f"A path is for one row, and the body has {len(matrix):,}.", field="rows")
+    return RowPath(nodes=await run_in_threadpool(ensembles.row_path, loaded.model, index, matrix[0]))
 
 
 @router.get("/models/{ref}/onnx", response_class=Response, responses={200: {"content": {_BYTES: {}}}})

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError, WrapValidator
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -14,6 +14,10 @@ from app.process.logs import request_id
 
 MEDIA_TYPE = "application/problem+json"
 MAX_LISTED_ERRORS = 5
+_PLAIN_REASONS = {
+    "extra_forbidden": "no such field",
+    "string_pattern_mismatch": "is not in the expected form",
+}
 
 # Another protocol's rendering of an error at this path, or None if the path is not its own.
 ErrorForm = Callable[[str, ServiceError], Response | None]
@@ -61,10 +65,22 @@ def invalid_fields(errors: Sequence[Any]) -> Invalid:
         return Invalid("The body is not valid JSON.")
     reasons: dict[str, dict[str, None]] = {}
     for error in errors:
-        reason = "no such field" if error["type"] == "extra_forbidden" else error["msg"]
+        reason = _PLAIN_REASONS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
         reasons.setdefault(".".join(map(str, error["loc"])), {})[reason] = None
     listed = [f"{field}: {', or '.join(reasons[field])}" for field in list(reasons)[:MAX_LISTED_ERRORS]]
     return Invalid("; ".join(listed), field=next(iter(reasons)))
+
+
+def explained(rule: str) -> WrapValidator:
+    """An annotation that refuses a text with `rule`, in words, in place of the pattern that it broke."""
+
+    def check(text: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(text)
+        except ValidationError:
+            raise ValueError(rule) from None
+
+    return WrapValidator(check)
 
 
 def document_problems(openapi: dict[str, Any]) -> None:

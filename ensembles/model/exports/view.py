@@ -2,16 +2,18 @@
 
 import math
 from collections import deque
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from ensembles.arrays import Ints
+from ensembles.arrays import Floats, Ints
 from ensembles.errors import InputError
 from ensembles.model.exports.shape import has_shared_children, height
 from ensembles.model.member import NUMERIC, Member
 from ensembles.model.model import Model
+from ensembles.model.projection import project_matrix
 
 MAX_DEPTH = 200
 MAX_NODES = 100_000
@@ -93,13 +95,11 @@ class MemberView(BaseModel):
     components: list[Component]
 
 
-def view_member(model: Model, index: int, depth: int = 4) -> MemberView:
-    """Member `index` of the model, to `depth` splits below its root."""
-    if not 0 <= index < len(model.members):
-        raise InputError(f"The members are numbered 0 to {len(model.members) - 1}.", field="index")
+def view_member(model: Model, index: int, depth: int = 4, *, opened: Collection[int] = ()) -> MemberView:
+    """Member `index` of the model, to `depth` splits below its root, and further at the `opened` splits."""
+    member = _member(model, index)
     if not 1 <= depth <= MAX_DEPTH:
         raise InputError(f"The depth must be from 1 to {MAX_DEPTH}.", field="depth")
-    member = model.members[index]
     is_dag = has_shared_children(member.splits)
     describer = _Describer(model, member)
     nodes: list[Split | Leaf | Cut] = []
@@ -116,7 +116,7 @@ def view_member(model: Model, index: int, depth: int = 4) -> MemberView:
         node, level, ranges = queue.popleft()
         if node < 0:
             nodes.append(describer.leaf(node, level))
-        elif level == depth:
+        elif level >= depth and node not in opened:
             nodes.append(Cut(id=node, depth=level))
         else:
             nodes.append(split := describer.split(node, level, ranges))
@@ -134,6 +134,28 @@ def view_member(model: Model, index: int, depth: int = 4) -> MemberView:
         nodes=nodes,
         components=[component for _, component in sorted(describer.components.items())],
     )
+
+
+def row_path(model: Model, index: int, row: Floats) -> list[int]:
+    """The ids of the nodes that one encoded row passes in member `index`, from the root to its leaf."""
+    member = _member(model, index)
+    splits = member.splits
+    derived = project_matrix(member.projection, row[None], model.schema.feature_levels)[0]
+    values = np.concatenate([row, derived])
+    path = []
+    node = 0 if len(splits.feature) else ~0
+    while node >= 0:
+        path.append(node)
+        value = values[splits.feature[node]]
+        goes_right = splits.blank_right[node] if np.isnan(value) else value > splits.threshold[node]
+        node = int(splits.children[node, int(goes_right)])
+    return [*path, _Describer(model, member).node_id(node)]
+
+
+def _member(model: Model, index: int) -> Member:
+    if not 0 <= index < len(model.members):
+        raise InputError(f"The members are numbered 0 to {len(model.members) - 1}.", field="index")
+    return model.members[index]
 
 
 def quoted(name: str) -> str:

@@ -48,6 +48,18 @@ def named_features(model, X):
 
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.algorithm)
+def test_opening_a_rows_path_shows_the_leaf_that_it_reaches(learner):
+    X, targets = mixed_table()
+    model = learner.train(X, targets["regression"], seed=2)
+    fresh = mixed_table(seed=3)[0][:30]
+    for encoded, row in zip(model.schema.encode(fresh).matrix, named_features(model, fresh), strict=True):
+        path = ensembles.row_path(model, 0, encoded)
+        view = ensembles.view_member(model, 0, depth=1, opened=path)
+        assert [node.id for node in view.nodes if node.kind == "split"] == path[:-1]
+        assert follow(view, row).id == path[-1]
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.algorithm)
 @pytest.mark.parametrize("kind", ["regression", "two classes", "many classes"])
 def test_following_the_view_gives_the_members_own_answer(learner, kind):
     X, targets = mixed_table()
