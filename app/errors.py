@@ -78,6 +78,8 @@ def explain(error: BaseException) -> ServiceError | None:
         return Invalid(str(error), field=error.field, row=error.row)
     if isinstance(error, ModelFileError):
         return Invalid(str(error))
+    if isinstance(error, MemoryError):
+        return TooLarge("The server ran out of memory for this request. Send less, or give it more memory.")
     if _is_full_disk(error.orig if isinstance(error, exc.DBAPIError) else error):
         return StorageFull("The disk is full, so nothing was stored. Free some space and try again.")
     if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):

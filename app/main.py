@@ -16,6 +16,7 @@ from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 import ensembles
@@ -26,6 +27,7 @@ from app.console.router import router as console
 from app.datasets.router import router as datasets
 from app.errors import ServiceError
 from app.exports.router import router as exports
+from app.http.budgeting import Budgeting
 from app.http.gate import Gate
 from app.http.origins import allow_origins
 from app.http.problems import ErrorForm, document_problems, explain_request_error, problem_response
@@ -39,6 +41,9 @@ from app.operations.metrics import Metrics
 from app.operations.router import router as operations
 from app.predictions.fast_path import PredictFastPath
 from app.predictions.router import router as predictions
+from app.process.budget import MemoryBudget
+from app.process.helpers import Helpers
+from app.process.limits import request_memory_limit
 from app.protocols.errors import protocol_error
 from app.protocols.mlflow import router as mlflow
 from app.protocols.open_inference import router as open_inference
@@ -73,7 +78,7 @@ FOLLOW_SECONDS = 0.5
 logger = logging.getLogger(__name__)
 
 
-def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]:
+def create_app(storage: Storage, workers: Supervisor, helpers: Helpers) -> tuple[FastAPI, ASGIApp]:
     """The routes, and the application that serves them from behind the gate."""
     package = metadata("treeserve")
     api = FastAPIOffline(
@@ -94,7 +99,7 @@ def create_app(storage: Storage, workers: Supervisor) -> tuple[FastAPI, ASGIApp]
     _complete_openapi(api)
 
     state = api.state
-    state.storage, state.workers = storage, workers
+    state.storage, state.workers, state.helpers = storage, workers, helpers
     state.models = ModelCache(storage)
     state.queue = JobQueue(storage, wake_workers=workers.wake, require_inputs=require_inputs)
     state.job_watch = JobWatch(storage)
@@ -110,6 +115,7 @@ def _behind_the_gate(api: FastAPI, settings: Settings) -> ASGIApp:
     state = api.state
     app = add_prefix(api, settings.root_path)
     app = PredictFastPath(app, state.models, settings)
+    app = Budgeting(app, MemoryBudget(request_memory_limit(settings)))
     app = Gate(
         app,
         settings=settings,
@@ -128,6 +134,8 @@ def begin_stopping(api: FastAPI) -> None:
     state.stopping = True
     state.job_watch.close()
     state.workers.drain()
+    # A second before the requests are cut off, so that an upload is either stored and answered, or neither.
+    state.storage.blobs.stop_storing_in(state.storage.settings.drain_seconds - 1)
 
 
 @asynccontextmanager
@@ -155,6 +163,7 @@ async def _warm_up(api: FastAPI) -> None:
     except Exception:
         logger.exception("the engine did not load")
         return
+    await api.state.helpers.warm_up()
     gc.freeze()  # Numba's state is large, and stays
     api.state.warm = True
     while not api.state.is_ready():
@@ -187,10 +196,12 @@ def _render_error(path: str, error: Exception) -> Response:
 
 def _handle_errors(api: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, ClientDisconnect):
+            return Response(status_code=400)  # which nobody receives
         return _render_error(request.scope["path"], error)
 
     expected = (ServiceError, InputError, ModelFileError, RequestValidationError, HTTPException)
-    for kind in (*expected, SQLAlchemyError, OSError, Exception):
+    for kind in (*expected, SQLAlchemyError, OSError, MemoryError, ClientDisconnect, Exception):
         api.add_exception_handler(kind, handle)
 
 

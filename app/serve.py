@@ -4,10 +4,14 @@ import logging
 
 from app.errors import Invalid
 from app.http import server
+from app.process.helpers import Helpers
 from app.process.logs import configure_logging
-from app.process.startup import importing, use_one_heap
+from app.process.startup import allow_many_connections, importing, use_one_heap
 from app.settings import Settings
 from app.worker.supervisor import Supervisor
+
+# What a helper process loads ahead of its first call.
+HELPER_MODULES = ["app.datasets.conversion", "pandas"]
 
 logger = logging.getLogger("app.serve")
 
@@ -15,9 +19,14 @@ logger = logging.getLogger("app.serve")
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests and jobs in hand."""
     use_one_heap()
+    allow_many_connections()
     configure_logging(settings.log_level)
-    with server.bind(settings) as listener, Supervisor(settings) as workers:
-        # Imported only now, so that the workers load while this process does.
+    with (
+        server.bind(settings) as listener,
+        Supervisor(settings) as workers,
+        Helpers(settings, HELPER_MODULES) as helpers,
+    ):
+        # Imported only now, so that the workers and the helper load while this process does.
         with importing():
             import ensembles
             from app.auth.admission import is_loopback
@@ -31,7 +40,7 @@ def serve(settings: Settings) -> None:
         storage = Storage(settings)
         migrate(storage.database)
         set_up_queue(storage.database)
-        api, app = create_app(storage, workers)
+        api, app = create_app(storage, workers, helpers)
         if not api.state.keyring.required and not is_loopback(listener.getsockname()[0]):
             raise Invalid(
                 f"Listening on {settings.host} needs an API key. "

@@ -1,23 +1,26 @@
 """The /datasets routes."""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from app.auth.scopes import TRAIN
 from app.datasets import service
+from app.datasets.conversion import convert_upload
 from app.datasets.schemas import DatasetProfile, DatasetSummary, UploadOptions
-from app.http.dependencies import Identifier, PagingDep, StorageDep
+from app.http.dependencies import HelpersDep, Identifier, PagingDep, ScratchDep, StorageDep
 from app.http.paging import Page
 from app.http.receiving import Upload, receive_upload
-from app.process.memory import release_memory
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[TRAIN])
+
+# Reading a file takes up to about this many times its size, unless it is compressed.
+MEMORY_PER_BYTE = 10
 
 _FILE = {"type": "string", "format": "binary"}
 # From the Palmer penguins table (CC0), credited in the examples folder.
@@ -51,33 +54,27 @@ _UPLOAD_BODY = {
 }
 
 
-def _workspace(storage: StorageDep) -> Iterator[Path]:
-    """Memory is given back after the reply, since that takes a while."""
-    try:
-        with storage.disk.scratch() as folder:
-            yield folder
-    finally:
-        release_memory()
-
-
 @router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
 async def upload_dataset(
     request: Request,
     response: Response,
     options: Annotated[UploadOptions, Query()],
     storage: StorageDep,
-    folder: Annotated[Path, Depends(_workspace)],
+    helpers: HelpersDep,
+    folder: ScratchDep,
 ) -> DatasetProfile:
     """Store a table: CSV, Excel, Parquet, Arrow, JSON or JSON Lines, plain or packed with gzip.
 
     Each option replaces a guess, and may be sent as a form field too.
     """
     upload = await receive_upload(request, folder)
-    options = _with_form_fields(options, upload)
+    options, table = _with_form_fields(options, upload), folder / "table.parquet"
     assert isinstance(upload.content, Path)
-    dataset = await run_in_threadpool(
-        service.create_dataset, storage, upload.content, options, upload.charset
+    fields = await helpers.run(
+        partial(convert_upload, upload.content, table, options, storage.settings, upload.charset),
+        expected_bytes=MEMORY_PER_BYTE * upload.content.stat().st_size,
     )
+    dataset = await run_in_threadpool(service.create_dataset, storage, table, fields)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return DatasetProfile.model_validate(dataset)
 

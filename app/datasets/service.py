@@ -1,12 +1,12 @@
 """Storing, finding and deleting datasets."""
 
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
-from app.datasets.conversion import convert_upload
-from app.datasets.schemas import DatasetSummary, UploadOptions
+from app.datasets.schemas import DatasetSummary
 from app.datasets.tables import Dataset
 from app.errors import NotFound
 from app.http.paging import Page, Paging, paged
@@ -14,10 +14,8 @@ from app.jobs.service import refuse_if_in_use
 from app.storage import Storage
 
 
-def create_dataset(storage: Storage, source: Path, options: UploadOptions, charset: str | None) -> Dataset:
-    """`source` must be in a scratch folder, where the typed table takes its place."""
-    table = source.with_name("table.parquet")
-    fields = convert_upload(source, table, options, storage.settings, charset)
+def create_dataset(storage: Storage, table: Path, fields: dict[str, Any]) -> Dataset:
+    """Store what `convert_upload` made: a scratch file, and the fields that describe it."""
     with storage.blobs.storing(table) as blob, storage.database.write() as session:
         dataset = Dataset(**fields, blob_id=blob.id, size_bytes=blob.size)
         session.add(dataset)

@@ -3,6 +3,7 @@
 It is plain ASGI and asks nothing of the database, because a one-row prediction takes only microseconds.
 """
 
+import asyncio
 import logging
 import os
 import re
@@ -14,7 +15,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.errors import TooLarge
+from app.errors import TooLarge, Unavailable
 from app.process.logs import request_id
 from app.settings import MIB, Settings
 
@@ -73,6 +74,10 @@ class Gate:
             await self._app(scope, self._limit_body(scope, headers, receive), send_with_id)
         except ClientDisconnect:
             return
+        except asyncio.CancelledError:  # the server is stopping, and the time to drain has run out
+            if not status:
+                stopping = Unavailable("The server is stopping. Send the request again.")
+                await self._render_error(scope["path"], stopping)(scope, receive, send_with_id)
         except Exception as error:
             if status:
                 # Part of the reply has gone, or FastAPI has sent its 500 and raised again.

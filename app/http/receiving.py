@@ -1,9 +1,8 @@
 """Taking a file from a request as it arrives: a raw body, or the part `file` of a form."""
 
-import asyncio
 import math
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,13 +13,18 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from app.errors import Invalid
+from app.process.budget import need
 
-_BLOCK = 2**22
+_START_BYTES = 64
 _MOST_FIELDS = 1000
 # A part with no file name is held in memory, even if it is the table.
 _LONGEST_TEXT_PART = 2**28
 _LONGEST_FIELD = 2**16
 _CURL = "With curl, use -F file=@data.csv."
+
+
+# It is given a file's first bytes, and raises to refuse the file before the rest has been taken.
+CheckStart = Callable[[bytes], None]
 
 
 @dataclass
@@ -33,24 +37,38 @@ class Upload:
     fields: list[tuple[str, str]] = field(default_factory=list)
 
 
-async def receive_upload(request: Request, folder: Path | None) -> Upload:
+async def receive_upload(
+    request: Request, folder: Path | None, check_start: CheckStart | None = None
+) -> Upload:
     """The file goes to `folder`, so that it is never whole in memory; with no folder, it stays in memory."""
     content_type = request.headers.get("content-type")
     media_type, parameters = parse_options_header(content_type)
     if media_type.lower() == b"multipart/form-data":
-        return await _receive_form(request, parameters.get(b"boundary", b""), folder)
+        return await _receive_form(request, parameters.get(b"boundary", b""), folder, check_start)
     if folder is None:
         return Upload(await request.body(), charset_of(content_type))
+    return Upload(await receive_file(request, folder, check_start), charset_of(content_type))
+
+
+async def receive_file(request: Request, folder: Path, check_start: CheckStart | None) -> Path:
+    """The raw body, as a file in `folder`."""
     with (folder / "upload").open("wb") as file:
-        await _copy(request.stream(), file.write)
-    return Upload(folder / "upload", charset_of(content_type))
+
+        def write(piece: bytes) -> None:
+            file.write(piece)
+            file.flush()
+
+        await _copy_to_disk(request, write, folder, check_start)
+    return folder / "upload"
 
 
 def charset_of(content_type: str | bytes | None) -> str | None:
     return parse_options_header(content_type)[1].get(b"charset", b"").decode("latin-1") or None
 
 
-async def _receive_form(request: Request, boundary: bytes, folder: Path | None) -> Upload:
+async def _receive_form(
+    request: Request, boundary: bytes, folder: Path | None, check_start: CheckStart | None
+) -> Upload:
     """Starlette's own form parser spools files to the system's temporary folder, which may be memory."""
     if not 0 < len(boundary) <= 200:
         raise Invalid("The form's Content-Type has no valid boundary.", field="file")
@@ -88,12 +106,16 @@ async def _receive_form(request: Request, boundary: bytes, folder: Path | None) 
     config = {
         "UPLOAD_DIR": folder and str(folder),
         "UPLOAD_DELETE_TMP": False,
-        "MAX_MEMORY_FILE_SIZE": _BLOCK if folder else math.inf,
+        "MAX_MEMORY_FILE_SIZE": _LONGEST_FIELD if folder else math.inf,
         "MAX_FIELD_SIZE": _LONGEST_TEXT_PART,
     }
     parser = FormParser("multipart/form-data", on_field, on_file, on_end, boundary, config=config)
     try:
-        await _copy(request.stream(), write)
+        if folder:
+            await _copy_to_disk(request, write, folder, check_start)
+        else:
+            async for piece in request.stream():
+                write(piece)
     except FileError:
         raise  # The disk's fault, not the form's.
     except FormParserError as error:
@@ -125,25 +147,23 @@ def _text(value: bytes | None) -> str:
     return (value or b"").decode(errors="replace")
 
 
-async def _copy(stream: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
-    """A thread writes each block while the next one arrives."""
+async def _copy_to_disk(
+    request: Request, write: Callable[[bytes], object], folder: Path, check_start: CheckStart | None
+) -> None:
+    """Give the body to `write`, which puts the file in `folder`. What it keeps in memory is counted."""
+    request.scope["body_goes_to_disk"] = True
+    n_received = n_on_disk = 0
 
-    def write_all(pieces: list[bytes]) -> None:
-        for piece in pieces:
-            write(piece)
+    def take(piece: bytes) -> None:
+        nonlocal n_received, n_on_disk
+        write(piece)
+        n_received += len(piece)
+        for path in folder.iterdir():
+            n_before, n_on_disk = n_on_disk, path.stat().st_size
+            if check_start and n_before < _START_BYTES <= n_on_disk:
+                with path.open("rb") as file:
+                    check_start(file.read(_START_BYTES))
+        need("body", 2 * (n_received - n_on_disk))
 
-    pieces, size = [], 0
-    writing: asyncio.Future[None] | None = None
-    try:
-        async for piece in stream:
-            pieces.append(piece)
-            size += len(piece)
-            if size >= _BLOCK:
-                if writing:
-                    await writing
-                writing = asyncio.create_task(run_in_threadpool(write_all, pieces))
-                pieces, size = [], 0
-    finally:
-        if writing:
-            await writing
-    write_all(pieces)
+    async for piece in request.stream():
+        await run_in_threadpool(take, piece)

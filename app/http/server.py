@@ -3,6 +3,7 @@
 import logging
 import socket
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 
 import uvicorn
@@ -43,10 +44,10 @@ def run(app: ASGIApp, listener: socket.socket, settings: Settings, *, on_stop: C
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http=Connection,
+        http=partial(Connection, patience=settings.client_timeout_seconds),  # type: ignore[arg-type]
         ws="none",
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=int(settings.drain_seconds),
+        timeout_graceful_shutdown=max(1, int(settings.drain_seconds)),
     )
     _Server(config, on_stop).run([listener])
 

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -5,9 +6,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.auth.scopes import ADMIN, TRAIN, KeyName
-from app.http.dependencies import PagingDep, StorageDep
+from app.http.dependencies import HelpersDep, PagingDep, ScratchDep, StorageDep
 from app.http.downloads import BINARY, OCTET_STREAM, download
 from app.http.paging import Page
+from app.http.receiving import receive_file
 from app.models import catalogue, history, service, uploads
 from app.models.dependencies import ModelsDep, RefPath
 from app.models.refs import Name
@@ -76,13 +78,18 @@ async def upload_model(
     response: Response,
     storage: StorageDep,
     models: ModelsDep,
+    helpers: HelpersDep,
+    folder: ScratchDep,
     key: KeyName,
     promote: bool = False,
     force: bool = False,
 ) -> VersionDetail:
     """Add a model file as the next version. `promote` and `force` are as for a training job."""
+    path = await receive_file(request, folder, check_start=uploads.check_start)
+    expected = uploads.MEMORY_PER_BYTE * path.stat().st_size
+    version = await helpers.run(partial(uploads.check_file, path), expected_bytes=expected)
     ref = await run_in_threadpool(
-        uploads.add_file, storage, await request.body(), name=name, promote=promote, force=force, key=key
+        uploads.add_file, storage, path, version, name=name, promote=promote, force=force, key=key
     )
     await models.follow(ref)
     response.headers["Location"] = f"/models/{ref}"

@@ -52,20 +52,10 @@ def aliased_version(session: Session, name: str, alias: str) -> ModelVersion | N
     return session.scalar(sa.select(ModelVersion).join(Alias).where(Alias.name == name, Alias.alias == alias))
 
 
-def add_version(
-    storage: Storage, session: Session, model: ensembles.Model, file: Blob, *, name: str, key: str | None
-) -> ModelVersion:
-    """Add the next version. It becomes the default if it is the only one. `key` names who added it."""
-    storage.database.lock(session, f"model {name}")
-    counter = session.get(ModelName, name) or ModelName(name=name, last_version=0)
-    counter.last_version += 1
-    session.add(counter)
-    is_first = not session.scalar(sa.select(sa.exists().where(ModelVersion.name == name)))
+def version_of(model: ensembles.Model) -> ModelVersion:
+    """The part of a version's row that describes the model."""
     metrics = model.report.get("metrics")
-    version = ModelVersion(
-        name=name,
-        version=counter.last_version,
-        blob_id=file.id,
+    return ModelVersion(
         summary={
             "algorithm": model.algorithm,
             "task": model.task,
@@ -76,8 +66,6 @@ def add_version(
             "seed": model.seed,
             "n_members": len(model.members),
             "n_nodes": model.n_nodes,
-            "size_bytes": file.size,
-            "sha256": file.sha256,
             "error": metrics and metrics["error"],
         },
         input_schema={
@@ -89,6 +77,19 @@ def add_version(
         metrics=metrics,
         importances=model.report.get("importances"),
     )
+
+
+def add_version(
+    storage: Storage, session: Session, version: ModelVersion, file: Blob, *, name: str, key: str | None
+) -> ModelVersion:
+    """Add `version_of` a model as the next. It becomes the default if it is the only one. `key` added it."""
+    storage.database.lock(session, f"model {name}")
+    counter = session.get(ModelName, name) or ModelName(name=name, last_version=0)
+    counter.last_version += 1
+    session.add(counter)
+    is_first = not session.scalar(sa.select(sa.exists().where(ModelVersion.name == name)))
+    version.name, version.version, version.blob_id = name, counter.last_version, file.id
+    version.summary = version.summary | {"size_bytes": file.size, "sha256": file.sha256}
     session.add(version)
     record(session, EventRow(name=name, action="version_added", version=version.version, key=key))
     if is_first:

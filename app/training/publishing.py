@@ -13,7 +13,7 @@ from app.errors import Conflict
 from app.jobs.tables import JobRow
 from app.models.compatibility import Interface, refuse_if_callers_break
 from app.models.refs import DEFAULT
-from app.models.service import add_version, aliased_version, move_alias
+from app.models.service import add_version, aliased_version, move_alias, version_of
 from app.storage import Storage
 from app.storage.chunks import Blob
 
@@ -38,7 +38,7 @@ def load_classes(storage: Storage, dataset: Dataset, plan: ColumnPlan) -> list[A
 def publish(storage: Storage, session: Session, job: JobRow, model: ensembles.Model, file: Blob) -> None:
     """Called in the transaction that ends the job."""
     assert job.dataset_id is not None
-    version = add_version(storage, session, model, file, name=job.spec["model"], key=job.key_name)
+    version = add_version(storage, session, version_of(model), file, name=job.spec["model"], key=job.key_name)
     job.model = version.ref
     if job.spec["promote"]:
         try:

@@ -1,14 +1,10 @@
 """The process in which jobs run. It stays warm between them; a crash or a kill here costs one job one try."""
 
-import os
-import signal
-from contextlib import suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from app.process.logs import configure_logging
-from app.process.startup import importing
+from app.process.startup import importing, yield_to_parent
 from app.settings import Settings
 from app.worker.process import Parent
 
@@ -17,15 +13,11 @@ IDLE_SECONDS = 10
 
 
 def main() -> None:
-    for each in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(each, signal.SIG_IGN)  # the worker decides when this process ends
     settings = Settings()
+    yield_to_parent(settings.job_niceness)
     configure_logging(settings.log_level)
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
     parent = Parent(on_message=requests.put)
-    os.nice(settings.job_niceness)  # before the engine's threads exist, since they inherit it
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")  # when memory runs out, Linux picks this process
     with importing():
         from app.storage import Storage
         from app.worker.execution import Executor
