@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from app.reading.inference.numbers import CALENDAR_NAME, is_whole
+from app.reading.types.numbers import CALENDAR_NAME, is_whole
 from ensembles.arrays import Floats
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")

@@ -10,7 +10,7 @@ from app.datasets.service import get_dataset
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
 from app.process.memory import release_memory
-from app.reading.inference import Hints, retype_column
+from app.reading.types import Hints, retype_column
 from app.storage import Storage
 from ensembles.schema import Schema, Source, Spelling, TrainingData, is_text, match_names, parse_levels
 
@@ -25,7 +25,7 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
         if name not in plan.types:
             return stored.column(name)
         hints = Hints(name, plan.types[name], spellings[name].missing)
-        column = retype_column(stored.column(stored.as_written(name)), hints, stored.habits)
+        column = retype_column(stored.column(stored.as_written(name)), hints, stored.conventions)
         spellings[name] = column.spelling
         return column.values
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from app.datasets.names import Names
 from app.datasets.schemas import ColumnProfile
 from app.datasets.tables import Dataset
-from app.reading.inference import Hints, type_column
+from app.reading.types import Hints, type_column
 from app.settings import Settings
 from ensembles.errors import InputError
 from ensembles.schema import ColumnType, Task, listing, quoted

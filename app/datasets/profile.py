@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from app.datasets.identifiers import is_named_as_identifier, number_identifies
 from app.datasets.schemas import ColumnProfile, Frequency, Value
-from app.reading.inference import Hints, TypedColumn
+from app.reading.types import Hints, TypedColumn
 from ensembles.arrays import Floats
 from ensembles.schema import infer_task, is_instant, quoted, to_floats, to_seconds, varying_parts
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from app.reading.inference import DatasetType
-from app.reading.readers import ReadOptions
+from app.reading import ReadOptions
+from app.reading.types import DatasetType
 from ensembles.schema import Task
 
 Value = bool | int | float | str

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from app.reading.inference import Habits, TypedColumn
+from app.reading.types import Conventions, TypedColumn
 from ensembles.schema import Column, Spelling, is_instant
 
 _UNSETTLED = b"treeserve.unsettled"
-_HABITS_KEY = b"treeserve.habits"
-_HABITS = TypeAdapter(Habits)
+_CONVENTIONS_KEY = b"treeserve.habits"
+_CONVENTIONS = TypeAdapter(Conventions)
 _CELLS_A_GROUP = 2**23
 
 
@@ -26,7 +26,9 @@ def _text_name(name: str) -> str:
     return f" {name}"
 
 
-def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn], habits: Habits) -> None:
+def write_table(
+    path: Path, names: Sequence[str], columns: Sequence[TypedColumn], conventions: Conventions
+) -> None:
     fields, arrays, repetitive, split, codecs = [], [], [], [], {}
     for name, column in zip(names, columns, strict=True):
         # Each row group would repeat a dictionary whole.
@@ -49,7 +51,7 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[TypedColumn]
             )
             repetitive.append(_text_name(name))
     pq.write_table(
-        pa.table(arrays, pa.schema(fields, {_HABITS_KEY: _HABITS.dump_json(habits)})),
+        pa.table(arrays, pa.schema(fields, {_CONVENTIONS_KEY: _CONVENTIONS.dump_json(conventions)})),
         path,
         row_group_size=max(4096, _CELLS_A_GROUP // len(arrays)),
         compression={field.name: codecs.get(field.name, "lz4") for field in fields},
@@ -70,7 +72,7 @@ class StoredTable:
         self._file = pq.ParquetFile(path, pre_buffer=False)
         schema = self._file.schema_arrow
         self._fields = {field.name: field for field in schema}
-        self.habits = _HABITS.validate_json(schema.metadata[_HABITS_KEY])
+        self.conventions = _CONVENTIONS.validate_json(schema.metadata[_CONVENTIONS_KEY])
         self.n_rows: int = self._file.metadata.num_rows
 
     def __enter__(self) -> "StoredTable":

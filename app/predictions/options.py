@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from app.http.problems import invalid_fields
-from app.reading.readers import ReadOptions
+from app.reading import ReadOptions
 from ensembles.schema import DecimalMark
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -48,6 +48,14 @@ def option_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         else:
             fields[name] = value
     return fields
+
+
+def with_form_fields(query: PredictQuery, pairs: Iterable[tuple[str, str]]) -> PredictQuery:
+    """A form's field adds to an option that may repeat, and replaces any other."""
+    fields = query.model_dump()
+    for name, value in option_fields(pairs).items():
+        fields[name] = fields[name] + value if name in _REPEATED else value
+    return validated(PredictQuery, fields)
 
 
 @lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import mimeparse
 import msgspec
 import numpy as np
 import orjson
@@ -35,20 +36,9 @@ class Reply(NamedTuple):
 @lru_cache(maxsize=64)
 def negotiate(accept: str) -> str:
     """The media type that an Accept header likes best. A named type outranks a wildcard."""
-    qualities: dict[str, float] = {}
-    for entry in (accept or "*/*").lower().replace(" ", "").split(","):
-        name, _, parameters = entry.partition(";")
-        try:
-            qualities[name] = float(f";{parameters};q=1".split(";q=")[1].partition(";")[0])
-        except ValueError:
-            continue
-
-    def rank(media_type: str) -> tuple[float, bool]:
-        ranges = (media_type, f"{media_type.partition('/')[0]}/*", "*/*")
-        return next((qualities[each] for each in ranges if each in qualities), 0), media_type in qualities
-
-    best = max(_MEDIA_TYPES, key=rank)
-    if not rank(best)[0] > 0:
+    ranges = ",".join(entry for entry in accept.lower().split(",") if entry.partition(";")[0].count("/") == 1)
+    best: str = mimeparse.best_match(_MEDIA_TYPES[::-1], ranges or "*/*")  # Among equals it takes the last.
+    if not best:
         raise NotAcceptable(f"Predictions come as {', '.join(_MEDIA_TYPES)}. Accept one.", field="Accept")
     return best
 

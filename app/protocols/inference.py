@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 
 from app.errors import Invalid, TooLarge, UnsupportedMedia
 from app.models.cache import LoadedModel
-from app.predictions.inputs import Batch, row_width
-from app.predictions.json_rows import check_size, decode
+from app.predictions.inputs import Batch
+from app.predictions.limits import check_size, request_limits
 from app.predictions.options import PredictOptions, validated
 from app.predictions.replies import to_json
 from app.predictions.service import predict_batch
 from app.protocols.tensors import Input, Parameters, datatype_of, read_tensors, to_bytes
+from app.reading import decode_json
 from app.settings import Settings
 from ensembles import Model
-from ensembles.schema import Encoded
+from ensembles.schema import Encoded, Findings
 
 
 class _Output(msgspec.Struct):
@@ -42,12 +43,15 @@ def infer(
     """The reply's body and, if tensors follow its JSON, the length of that."""
     body = _decompressed(body, encoding, settings.max_request_bytes)
     json_length = json_length or len(body)
-    request = decode(body[:json_length], _REQUEST, settings)
+    request = decode_json(body[:json_length], _REQUEST.decode, request_limits(settings))
     _refuse_extensions(request)
     parameters = request.parameters or {}
     options = validated(PredictOptions, {name: parameters[name] for name in _OPTIONS & parameters.keys()})
-    matrix, warnings = _encode(loaded.model, request.inputs, memoryview(body)[json_length:], settings)
-    result = predict_batch(loaded.model, Batch(matrix, warnings, {}, options), settings)
+    findings = Findings()
+    matrix, warnings = _encode(
+        loaded.model, request.inputs, memoryview(body)[json_length:], findings, settings
+    )
+    result = predict_batch(loaded, Batch(matrix, warnings, findings, {}, options), settings)
     arrays = {
         "predict": result.predictions,
         "predict_proba": result.probabilities,
@@ -94,19 +98,21 @@ def _refuse_extensions(request: _Request) -> None:
             raise Invalid("The classification extension is not supported. Ask for predict_proba.")
 
 
-def _encode(model: Model, inputs: list[Input], binary: memoryview, settings: Settings) -> Encoded:
+def _encode(
+    model: Model, inputs: list[Input], binary: memoryview, findings: Findings, settings: Settings
+) -> Encoded:
     if not inputs:
         raise Invalid("The request has no inputs.", field="inputs")
     schema = model.schema
-    check_size(max(tensor.shape[0] for tensor in inputs), row_width(model), settings)
+    check_size(max(tensor.shape[0] for tensor in inputs), model, settings)
     tensors = read_tensors(inputs, binary)
     width = len(schema.names)
     if len(inputs) == 1 and (inputs[0].shape[1:] or [1]) == [width]:
         (values,) = tensors
         if isinstance(values, np.ndarray):
-            return schema.encode(values.reshape(-1, width))
+            return schema.encode(values.reshape(-1, width), findings)
         rows = [values[start : start + width] for start in range(0, len(values), width)]
-        return schema.encode_rows(schema.names, rows)
+        return schema.encode_rows(schema.names, rows, findings)
     columns: dict[str, Any] = {}
     for tensor, values in zip(inputs, tensors, strict=True):
         if tensor.shape[1:] not in ([], [1]) or tensor.name in columns:
@@ -116,7 +122,7 @@ def _encode(model: Model, inputs: list[Input], binary: memoryview, settings: Set
                 field=tensor.name,
             )
         columns[tensor.name] = values
-    return schema.encode_columns(columns)
+    return schema.encode_columns(columns, findings)
 
 
 def _outputs(request: _Request, arrays: dict[str, NDArray[Any]]) -> tuple[list[dict[str, Any]], list[bytes]]:

@@ -11,16 +11,21 @@ from starlette.concurrency import run_in_threadpool
 
 from app.errors import Invalid
 from app.http.dependencies import StorageDep
+from app.http.receiving import Upload, charset_of
+from app.models.cache import LoadedModel
 from app.models.dependencies import LoadedModelDep
-from app.predictions.inputs import Batch, read_batch, row_width
-from app.predictions.json_rows import check_size, decode, encode_json_rows
+from app.predictions.inputs import Batch, read_batch
+from app.predictions.json_rows import encode_json_rows
+from app.predictions.limits import check_size, request_limits
 from app.predictions.options import PredictOptions, PredictQuery, validated
 from app.predictions.replies import CSV, JSON, to_json, warnings_header
 from app.predictions.schemas import PENGUIN, Cell, Label
 from app.predictions.service import predict_batch
+from app.reading import JsonRows, decode_json
 from app.settings import Settings
 from ensembles import Model
-from ensembles.schema import Encoded, Findings
+from ensembles.arrays import Floats
+from ensembles.schema import Findings
 
 
 class MlflowError(BaseModel):
@@ -79,22 +84,22 @@ async def ping(loaded: LoadedModelDep) -> str:
 )
 async def invocations(request: Request, loaded: LoadedModelDep, storage: StorageDep) -> Response:
     """Predict as an MLflow model server does. Warnings come in the Treeserve-Warnings header."""
-    is_csv = request.headers.get("content-type", "").startswith(CSV)
-    return await run_in_threadpool(_invoke, loaded.model, await request.body(), is_csv, storage.settings)
+    content_type = request.headers.get("content-type", "")
+    return await run_in_threadpool(_invoke, loaded, await request.body(), content_type, storage.settings)
 
 
-def _invoke(model: Model, body: bytes, is_csv: bool, settings: Settings) -> Response:
-    batch = (
-        read_batch(model, body, validated(PredictQuery, {}), settings)
-        if is_csv
-        else _read_json(model, body, settings)
-    )
-    content = to_json({"predictions": predict_batch(model, batch, settings).predictions})
+def _invoke(loaded: LoadedModel, body: bytes, content_type: str, settings: Settings) -> Response:
+    if content_type.startswith(CSV):
+        upload = Upload(body, charset_of(content_type))
+        batch = read_batch(loaded.model, upload, validated(PredictQuery, {}), settings)
+    else:
+        batch = _read_json(loaded.model, body, settings)
+    content = to_json({"predictions": predict_batch(loaded, batch, settings).predictions})
     return Response(content, 200, {"Treeserve-Warnings": warnings_header(batch.warnings).decode()}, JSON)
 
 
 def _read_json(model: Model, content: bytes, settings: Settings) -> Batch:
-    body = decode(content, _BODY, settings)
+    body = decode_json(content, _BODY.decode, request_limits(settings))
     forms = [body.dataframe_records, body.dataframe_split, body.instances, body.inputs]
     sent = [form for form in forms if form is not None]
     if len(sent) != 1:
@@ -103,21 +108,24 @@ def _read_json(model: Model, content: bytes, settings: Settings) -> Batch:
     options = validated(
         PredictOptions, {name: params[name] for name in params.keys() & {"strict", "threshold"}}
     )
-    matrix, warnings = _encode(model, sent[0], settings)
-    return Batch(matrix, warnings, {}, options)
+    findings = Findings()
+    matrix = _encode(model, sent[0], findings, settings)
+    return Batch(matrix, findings.warnings(), findings, {}, options)
 
 
-def _encode(model: Model, form: list[msgspec.Raw] | _Split | dict[str, Any], settings: Settings) -> Encoded:
+def _encode(
+    model: Model, form: list[msgspec.Raw] | _Split | dict[str, Any], findings: Findings, settings: Settings
+) -> Floats:
     schema = model.schema
     if isinstance(form, dict):
         columns = {name: values if isinstance(values, list) else [values] for name, values in form.items()}
-        check_size(max(map(len, columns.values()), default=0), row_width(model), settings)
-        return schema.encode_columns(columns)
+        check_size(max(map(len, columns.values()), default=0), model, settings)
+        return schema.encode_columns(columns, findings).matrix
     # Arrays with no names are in the order of the model's columns.
     names: Sequence[str] | None
     if isinstance(form, _Split):
         rows, names = form.data, schema.names if form.columns is None else list(map(str, form.columns))
     else:
         rows, names = form, schema.names if form and bytes(form[0]).startswith(b"[") else None
-    check_size(len(rows), row_width(model), settings)
-    return encode_json_rows(schema, rows, names, Findings())
+    check_size(len(rows), model, settings)
+    return encode_json_rows(schema, JsonRows(rows, names), findings)

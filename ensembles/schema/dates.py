@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,7 @@ _CLOCK = re.compile(
     r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)? ?([ap]m)? ?(?:z|utc|gmt|([+-])(\d\d)(?::?(\d\d))?)?",
     re.ASCII,
 )
+_EVERY_ORDER = [Spelling(date_order=order) for order in get_args(DateOrder)]
 _NOT_A_DATE = "is not a date; write it as 2024-03-31 or 2024-03-31T18:30:00"
 
 
@@ -106,6 +107,14 @@ def parse_date(text: str, spelling: Spelling) -> float:
         if ":" not in text:
             raise ValueError(_NOT_A_DATE)
     return _clock_microseconds(text) / 1e6
+
+
+def spells_date(text: str) -> bool:
+    """Whether text is a date in any order, or a time of day."""
+    for spelling in _EVERY_ORDER:
+        with suppress(ValueError):
+            return not math.isnan(parse_date(text, spelling))
+    return False
 
 
 def parse_dates(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:

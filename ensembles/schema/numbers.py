@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -10,15 +11,8 @@ import pyarrow.compute as pc
 
 from ensembles.schema.cells import to_floats
 from ensembles.schema.findings import Findings
-from ensembles.schema.spelling import Parsed, Spelling
+from ensembles.schema.spelling import SPELLINGS, Parsed, Spelling
 
-_SPELLINGS = (
-    Spelling(decimal=".", thousands=","),
-    Spelling(decimal=".", thousands=" "),
-    Spelling(decimal=".", thousands="'"),
-    Spelling(decimal=",", thousands="."),
-    Spelling(decimal=",", thousands=" "),
-)
 # Spreadsheets group digits with no-break spaces and typographic apostrophes too.
 _SEPARATORS = {" ": " \u00a0\u202f", "'": "'\u2019"}
 # Rewrites, in order, for numbers as a spreadsheet shows them: (12.5), 12.5-, $12, 12 €, 12%.
@@ -60,6 +54,19 @@ def _spelled(text: str, spelling: Spelling) -> float | None:
     return float(text)
 
 
+def _unformatted(text: str) -> str:
+    if _FORMATTED.search(text):
+        for old, new in _UNFORMAT:
+            text = re.sub(old, new, text)
+    return text
+
+
+def spells_number(text: str, spellings: Sequence[Spelling] = SPELLINGS) -> bool:
+    """Whether trimmed text is a number under any of these spellings."""
+    text = _unformatted(text)
+    return any(_pattern(one.decimal, one.thousands).match(text) for one in spellings)
+
+
 def parse_number(text: str, spelling: Spelling, findings: Findings) -> float:
     """One cell, under the stored spelling or else in the only way that it can be read."""
     text = text.strip()
@@ -67,9 +74,7 @@ def parse_number(text: str, spelling: Spelling, findings: Findings) -> float:
         return math.nan
     if text.lower() in _FLAGS:
         return _FLAGS[text.lower()]
-    if _FORMATTED.search(text):
-        for old, new in _UNFORMAT:
-            text = re.sub(old, new, text)
+    text = _unformatted(text)
     number = _spelled(text, spelling)
     if number is None:
         number = _spelled_otherwise(text, spelling, findings)
@@ -82,9 +87,7 @@ def parse_number(text: str, spelling: Spelling, findings: Findings) -> float:
 
 
 def _spelled_otherwise(text: str, spelling: Spelling, findings: Findings) -> float:
-    readings = {
-        other.decimal: number for other in _SPELLINGS if (number := _spelled(text, other)) is not None
-    }
+    readings = {other.decimal: number for other in SPELLINGS if (number := _spelled(text, other)) is not None}
     if not readings:
         raise ValueError("is not a number")
     if len(set(readings.values())) > 1:

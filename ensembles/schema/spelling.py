@@ -85,4 +85,14 @@ class Spelling:
 
 
 PLAIN = Spelling()
+# Every way in which numbers are written, the likeliest first.
+SPELLINGS = (
+    PLAIN,
+    Spelling(decimal=","),
+    Spelling(decimal=".", thousands=","),
+    Spelling(decimal=",", thousands="."),
+    Spelling(decimal=".", thousands=" "),
+    Spelling(decimal=",", thousands=" "),
+    Spelling(decimal=".", thousands="'"),
+)
 _JSON = TypeAdapter(Spelling)

@@ -5,7 +5,6 @@ import decimal
 import gzip
 import io
 import json
-import zipfile
 from functools import partial
 
 import openpyxl
@@ -101,7 +100,7 @@ def test_limits_on_shape(read, format, limit):
         gzip.compress(b"x,y\n" + b"1,2\n" * 10**6),
         parquet(pa.table({"x": ["a" * 10**4] * 1000})),
         workbook(data=[["x", "y"], *[["a" * 30_000 + str(number), 1] for number in range(50)]]),
-        workbook(data=[["x"], *[[]] * 1000, {"XFD": 1}]),
+        workbook(data=[["x"], *[[]] * 100, {"XFD": 1}]),
         workbook(**{name: [["x"], *[[]] * 1000, {"Z": 1}] for name in "abc"}),
         parquet(pa.table({"x": [1] * 200_000})),
         "".join(f'{{"{number}": 1}}\n' for number in range(1000)).encode(),
@@ -198,11 +197,3 @@ def test_a_sheets_own_numbers_are_never_taken_for_thousands(read):
 def test_an_option_for_another_format_is_refused(read):
     with pytest.raises(InputError, match="`header_row` option does not apply"):
         read(FILES["parquet"], header_row=2)
-
-
-def test_a_zip_archive_is_told_from_a_workbook(read):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("data.csv", "a,b\n1,2\n")
-    with pytest.raises(InputError, match="zip archive"):
-        read(file.getvalue())

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from app.datasets.conversion import convert_upload
 from app.datasets.schemas import UploadOptions
-from app.reading.readers import Limits, read_cells
+from app.reading import Limits, ReadOptions, lay_out, open_table
 from app.settings import Settings
 from ensembles import InputError
 
@@ -29,6 +29,10 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 QUOTED = "".join(",".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in CLEAN.splitlines())
 SETTINGS = Settings()
 LIMITS = Limits.of(SETTINGS)
+
+
+def read_table(content, expected=()):
+    return lay_out(open_table(content, LIMITS, ReadOptions()), LIMITS, ReadOptions(), expected)
 
 
 def with_line(number, line):
@@ -135,10 +139,9 @@ def test_separator_and_encoding_options(read):
     assert read("a:b\n1:2\n", separator=":").values == {"a": [1], "b": [2]}
     assert "Read as Windows-1252" in read(CLEAN.encode("cp1252")).warnings
     russian = "n,город\n1,Луга\n".encode("cp1251")
-    with pytest.raises(InputError, match="`encoding` option"):
-        read(russian)
+    assert "which gives 'ãîðîä'" in read(russian).warnings
     assert read(russian, encoding="cp1251").values == {"город": ["Луга"], "n": [1]}
-    with pytest.raises(InputError, match="not in utf-8"):
+    with pytest.raises(InputError, match="Line 1 has bytes that are not in utf-8"):
         read(russian, encoding="utf-8")
 
 
@@ -209,7 +212,7 @@ def test_a_file_with_no_rows_is_refused(read, content):
     ],
 )
 def test_a_models_names_find_the_header_and_every_row_keeps_its_place(content, expected, rows):
-    table = read_cells(content.encode(), limits=LIMITS, expected=expected).table
+    table = read_table(content.encode(), expected=expected).table
     assert (table.num_rows if isinstance(rows, int) else table.to_pylist()) == rows
 
 
@@ -226,7 +229,7 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, separator, quoting, line_en
     csv.writer(file, delimiter=separator, quoting=quoting, lineterminator=line_end).writerows(
         [["n", "text", "x"], *rows]
     )
-    table = read_cells(file.getvalue().encode(), limits=LIMITS).table
+    table = read_table(file.getvalue().encode()).table
     assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == rows
 
 

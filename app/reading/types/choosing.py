@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.reading.inference.categories import read_levels
-from app.reading.inference.column import Column, Hints, Texts, TypedColumn, sample
-from app.reading.inference.dates import read_dates
-from app.reading.inference.numbers import (
+from app.reading.types.categories import read_levels
+from app.reading.types.column import ArrowColumn, Hints, Texts, TypedColumn, sample
+from app.reading.types.dates import read_dates
+from app.reading.types.numbers import (
     EXACT_INTEGERS,
     as_stored,
     is_quicker_cell_by_cell,
@@ -28,7 +28,7 @@ from ensembles.schema import (
 )
 
 
-def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> TypedColumn:
+def type_column(cells: ArrowColumn, hints: Hints, declares_types: bool = False) -> TypedColumn:
     kind = cells.type
     if is_text(kind):
         return type_texts(Texts(cells), replace(hints, digits_are_codes=declares_types))
@@ -52,7 +52,7 @@ def type_column(cells: Column, hints: Hints, declares_types: bool = False) -> Ty
         raise InputError(f"A value in column {quoted(hints.name)} {problem}.", field=hints.name) from None
 
 
-def _holds_amounts(cells: Column, hints: Hints) -> bool:
+def _holds_amounts(cells: ArrowColumn, hints: Hints) -> bool:
     if hints.type not in (None, "numeric"):
         return False
     if pa.types.is_integer(cells.type) and not hints.type:
@@ -60,7 +60,7 @@ def _holds_amounts(cells: Column, hints: Hints) -> bool:
     return any(test(cells.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_null))
 
 
-def _from_numbers(cells: Column, hints: Hints, declares_types: bool) -> TypedColumn:
+def _from_numbers(cells: ArrowColumn, hints: Hints, declares_types: bool) -> TypedColumn:
     column = TypedColumn("numeric", cells, Spelling(hints.missing))
     if pa.types.is_integer(cells.type) and not hints.missing:
         return column
@@ -102,6 +102,6 @@ def type_texts(texts: Texts, hints: Hints) -> TypedColumn:
     return column
 
 
-def _has_digits(cells: Column) -> bool:
+def _has_digits(cells: ArrowColumn) -> bool:
     """Whether any cell starts with digits, or has them after a word, as Feb 1 does."""
     return bool(pc.any(pc.match_substring_regex(sample(cells), "^[^A-Za-z]*[0-9]|[-./ ][0-9]")).as_py())

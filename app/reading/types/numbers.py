@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.reading.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
-from app.reading.inference.misfits import VARIED, settle_misfits
+from app.reading.types.column import ArrowColumn, Hints, Texts, TypedColumn, n_read, sample
+from app.reading.types.misfits import VARIED, settle_misfits
 from ensembles.arrays import Floats
-from ensembles.schema import Parsed, Spelling, parse_numbers, quoted
+from ensembles.schema import SPELLINGS, Parsed, Spelling, parse_numbers, quoted
 
 # From here on, neighbouring whole numbers are one float.
 EXACT_INTEGERS = 2**53
@@ -20,18 +20,9 @@ _MOST_LEVELS = 1000
 CALENDAR_NAME = re.compile(
     r"(?<![a-z])(year|month|week|day|hour|minute|second|yr|yy|mm|dd|hh|hr)s?(?![a-z])", re.IGNORECASE
 )
-_SPELLINGS = (
-    Spelling(decimal="."),
-    Spelling(decimal=","),
-    Spelling(decimal=".", thousands=","),
-    Spelling(decimal=",", thousands="."),
-    Spelling(decimal=".", thousands=" "),
-    Spelling(decimal=",", thousands=" "),
-    Spelling(decimal=".", thousands="'"),
-)
 
 
-def is_quicker_cell_by_cell(cells: Column, hints: Hints) -> bool:
+def is_quicker_cell_by_cell(cells: ArrowColumn, hints: Hints) -> bool:
     """Whether it is quicker to parse every cell than to find the distinct ones first."""
     probe = sample(cells)
     if probe is cells:
@@ -79,7 +70,7 @@ def as_stored(numbers: Floats, whole: bool) -> pa.Array:
     return values.cast(pa.int64(), safe=False) if are_exact else values
 
 
-def _prints_as(integers: pa.Array, cells: Column) -> bool:
+def _prints_as(integers: pa.Array, cells: ArrowColumn) -> bool:
     """Whether the cells are just as a program prints these integers, so that their text says no more."""
     printed = pa.chunked_array([integers.cast(cells.type)])
     return pa.types.is_integer(integers.type) and bool(
@@ -100,10 +91,10 @@ def _has_few_values(numbers: Floats) -> bool:
 
 @lru_cache(maxsize=16)
 def _spellings(missing: tuple[str, ...], decimal: str | None) -> list[Spelling]:
-    return [replace(one, missing=missing) for one in _SPELLINGS if decimal in (None, one.decimal)]
+    return [replace(one, missing=missing) for one in SPELLINGS if decimal in (None, one.decimal)]
 
 
-def _best_spelling(cells: Column, hints: Hints) -> tuple[Spelling, Parsed] | None:
+def _best_spelling(cells: ArrowColumn, hints: Hints) -> tuple[Spelling, Parsed] | None:
     """The spelling that reads the most cells. A sample chooses; cells that it missed may choose again."""
     spellings = _spellings(hints.missing, hints.decimal)
     probe = sample(cells)
@@ -126,7 +117,7 @@ def _best_spelling(cells: Column, hints: Hints) -> tuple[Spelling, Parsed] | Non
     return best if best and (n_read(best[1]) or hints.type) else None
 
 
-def _fewest_bad(probe: Column, spellings: list[Spelling]) -> tuple[Spelling, Parsed]:
+def _fewest_bad(probe: ArrowColumn, spellings: list[Spelling]) -> tuple[Spelling, Parsed]:
     tried = []
     for spelling in spellings:
         tried.append((spelling, parse_numbers(probe, spelling)))
@@ -135,7 +126,7 @@ def _fewest_bad(probe: Column, spellings: list[Spelling]) -> tuple[Spelling, Par
     return min(tried, key=lambda attempt: np.count_nonzero(attempt[1].bad))
 
 
-def _weigh_other_mark(column: TypedColumn, cells: Column, parsed: Parsed) -> None:
+def _weigh_other_mark(column: TypedColumn, cells: ArrowColumn, parsed: Parsed) -> None:
     """1,234 and 1.234 can each be read both ways, and 1,5 or 0.125 only one."""
     mark = column.spelling.decimal
     no_thousands = rf"(?<!\d)(0|\d{{4}})[{mark}]\d|[{mark}](\d\d?|\d{{4,}})$"

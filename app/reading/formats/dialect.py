@@ -6,15 +6,16 @@ Scoring each separator by the table that it gives handles both.
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from mmap import mmap
 from typing import TYPE_CHECKING
 
-from app.reading.readers.header import Row, is_value
+from app.reading.formats.grid import COLUMNS_STUDIED, Row, usual_width
+from app.reading.values import is_value
 from ensembles.errors import InputError
+from ensembles.schema import Spelling, spells_number
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -26,7 +27,7 @@ _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
 _LINE = re.compile(rb"[^\r\n]{1,%d}(?:\r\n?|\n)?|\r\n?|\n" % LONGEST_ROW)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
-_NUMBER_WITH_COMMA = re.compile(r"-?\d+(,\d+)?")
+_DECIMAL_COMMA = [Spelling(decimal=",")]
 
 csv.field_size_limit(2**31 - 1)
 
@@ -122,7 +123,7 @@ def _find_separator(lines: list[str]) -> str:
     if (
         len(lines) > 1
         and "," not in lines[0]
-        and all(_NUMBER_WITH_COMMA.fullmatch(x.strip()) for x in lines[1:])
+        and all(spells_number(line.strip(), _DECIMAL_COMMA) for line in lines[1:])
     ):
         return _NO_SEPARATOR  # One name over numbers with a decimal comma.
     if any(scores.values()):
@@ -134,12 +135,6 @@ def _find_separator(lines: list[str]) -> str:
     return " " if regular and 2 * sum(map(is_value, cells)) > len(cells) else _NO_SEPARATOR
 
 
-def usual_width(rows: Sequence[Row]) -> int:
-    """The commonest number of fields; on a tie, the first to occur."""
-    widths = Counter(len(row) for row in rows if any(row))
-    return widths.most_common(1)[0][0] if widths else 0
-
-
 def _score(rows: list[Row]) -> float:
     """The share of rows of one width, and a little more if the first of those could be names."""
     width = usual_width([row for row in rows if len(row) > 1])
@@ -147,7 +142,7 @@ def _score(rows: list[Row]) -> float:
     if not width:
         return 0
     share = len(regular) / len(rows)
-    named = not any(map(is_value, regular[0]))
+    named = not any(map(is_value, regular[0][:COLUMNS_STUDIED]))
     if share < 0.5 and len(rows[0]) != width and not (named and rows[-2:] == regular[-2:]):
         return 0
     return share + 0.2 * named

@@ -12,7 +12,7 @@ from ensembles.arrays import Flags, Offsets
 from ensembles.schema import Parsed, Spelling, quoted
 
 DatasetType = Literal["numeric", "categorical", "datetime", "text"]
-Column: TypeAlias = pa.Array | pa.ChunkedArray
+ArrowColumn: TypeAlias = pa.Array | pa.ChunkedArray
 _LONGEST_TEXT = 2**30  # The plain string type holds 2 GiB an array.
 
 
@@ -30,7 +30,7 @@ class Hints:
 
 
 @dataclass(frozen=True)
-class Habits:
+class Conventions:
     """How a file writes numbers and dates: what its upload said, and what its columns leave no doubt of."""
 
     decimal: Literal[".", ","] | None = None
@@ -49,7 +49,7 @@ class TypedColumn:
     """
 
     type: DatasetType
-    values: Column
+    values: ArrowColumn
     spelling: Spelling = field(default_factory=Spelling)
     cells: "Texts | None" = None
     ambiguous: bool = False
@@ -62,7 +62,7 @@ class TypedColumn:
 class Texts:
     """A column of text. With `indices`, `values` holds each distinct text once, so it is parsed once."""
 
-    values: Column
+    values: ArrowColumn
     indices: np.typing.NDArray[np.int32] | None = None
 
     @property
@@ -85,7 +85,7 @@ class Texts:
         """From one item a value to one a row."""
         return values if self.indices is None else values.take(self.indices)
 
-    def column(self) -> Column:
+    def column(self) -> ArrowColumn:
         """One text a row, as a dictionary if they repeat enough to be stored so."""
         if self.indices is None or len(self.values) > min(self.n_rows // 10, 2**14):
             return self.spread(self.values)
@@ -106,7 +106,7 @@ class Texts:
         return f"{quoted(text.strip())} on {hints.place(row)}"
 
 
-def sample(values: Column) -> Column:
+def sample(values: ArrowColumn) -> ArrowColumn:
     """A few cells from all along a column, to rule spellings out cheaply."""
     if len(values) <= 256:
         return values

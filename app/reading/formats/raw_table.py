@@ -1,4 +1,4 @@
-"""What every reader returns."""
+"""A table with named columns, before its types are chosen."""
 
 import math
 from collections import Counter
@@ -14,11 +14,11 @@ from ensembles.schema import level_text, listing, quoted
 
 
 @dataclass
-class Cells:
+class RawTable:
     """A table as its file holds it, and what was left out on the way.
 
     `lines` gives each row's line in a text file or sheet. `declares_types` is true of formats in which a
-    writer chooses between 501 and "501". `envelope` is the JSON object that held the table, less the table.
+    writer chooses between 501 and "501". `null_text` is what the file has where the table has a null.
     """
 
     table: pa.Table
@@ -27,7 +27,7 @@ class Cells:
     declares_types: bool = False
     separator: str | None = None
     encoding: str | None = None
-    envelope: dict[str, Any] = field(default_factory=dict)
+    null_text: str = ""
     skipped_rows: int = 0
     warnings: list[str] = field(default_factory=list)
 
@@ -56,7 +56,8 @@ def column_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
         copies[name] += 1
         names.append(distinct)
     renamed = [name for name, original in zip(names, given, strict=True) if name != original]
-    return names, [f"Columns that repeat an earlier name are numbered: {listing(renamed)}."] * bool(renamed)
+    warning = f"Columns that repeat an earlier name are numbered: {listing(renamed)}."
+    return names, [warning] if renamed else []
 
 
 def unnamed(position: int) -> str:
@@ -87,14 +88,14 @@ def _mixed_text(value: Any) -> str | None:
     return f"{text}0" if text and text[-4:-3] == "." else text
 
 
-def typed_cells(columns: Sequence[Any], header: Sequence[str], format: str, declares_types: bool) -> Cells:
-    """The cells of a format with named, typed columns. Columns that hold no single values are left out."""
+def typed_table(columns: Sequence[Any], header: Sequence[str], format: str, declares_types: bool) -> RawTable:
+    """The table of a format with named, typed columns. Columns that hold no single values are left out."""
     names, warnings = column_names(header)
     table = pa.table(list(columns), names=names)
     if nested := [column.name for column in table.schema if _is_compound(column.type)]:
         table = table.drop_columns(nested)
         warnings.append(f"Columns of lists, objects or raw bytes are left out: {listing(nested)}.")
-    return Cells(table, format, declares_types=declares_types, warnings=warnings)
+    return RawTable(table, format, declares_types=declares_types, warnings=warnings)
 
 
 def _is_compound(kind: pa.DataType) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.reading.inference.column import Hints, Texts, TypedColumn
+from app.reading.types.column import Hints, Texts, TypedColumn
 from ensembles.schema import Spelling, as_typed, listing, parse_levels, quoted
 
 # What programs write for no value, and nobody uses as a name.

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from app.reading.inference.column import Column, Hints, Texts, TypedColumn, n_read, sample
-from app.reading.inference.misfits import settle_misfits
+from app.reading.types.column import ArrowColumn, Hints, Texts, TypedColumn, n_read, sample
+from app.reading.types.misfits import settle_misfits
 from ensembles.schema import Parsed, Spelling, parse_dates, to_timestamps
 
 _Order = Literal["dmy", "mdy", "ymd", "time"]
@@ -32,7 +32,7 @@ def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     return column if settle_misfits(column, texts, parsed, hints) else column.warnings
 
 
-def _fitting_orders(days: Column, hints: Hints) -> list[_Order]:
+def _fitting_orders(days: ArrowColumn, hints: Hints) -> list[_Order]:
     """The orders that read the most of these days, the likeliest first. Orders that agree count once."""
     allowed = (hints.date_order, "time") if hints.date_order else _ORDERS
     tried = {order: parse_dates(days, Spelling(date_order=order)) for order in _ORDERS if order in allowed}

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from app.reading.inference.categories import choose_markers
-from app.reading.inference.choosing import type_column, type_texts
-from app.reading.inference.column import Column, Habits, Hints, TypedColumn
-from app.reading.inference.dates import THREE_NUMBERS, read_dates
-from app.reading.readers import Cells
+from app.reading.formats import RawTable
+from app.reading.types.categories import choose_markers
+from app.reading.types.choosing import type_column, type_texts
+from app.reading.types.column import ArrowColumn, Conventions, Hints, TypedColumn
+from app.reading.types.dates import THREE_NUMBERS, read_dates
 from ensembles.errors import InputError
 from ensembles.parallel import map_in_order
 from ensembles.schema import (
@@ -24,18 +24,18 @@ from ensembles.schema import (
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Habits]:
-    """Takes the table out of `cells`, so that each column's text is freed as soon as it is read."""
-    pending = dict(enumerate(cells.table.columns))
-    cells.table = cells.table.select([])
+def type_table(raw: RawTable, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Conventions]:
+    """Takes the table out of `raw`, so that each column's text is freed as soon as it is read."""
+    pending = dict(enumerate(raw.table.columns))
+    raw.table = raw.table.select([])
 
     def read(position: int) -> TypedColumn:
-        return type_column(pending.pop(position), hints[position], cells.declares_types)
+        return type_column(pending.pop(position), hints[position], raw.declares_types)
 
     columns = list(map_in_order(read, range(len(hints)), threads))
-    habits = _habits(columns, hints, cells)
-    columns = [_settled(column, hint, habits) for column, hint in zip(columns, hints, strict=True)]
-    if not cells.declares_types:
+    conventions = _conventions(columns, hints, raw)
+    columns = [_settled(column, hint, conventions) for column, hint in zip(columns, hints, strict=True)]
+    if not raw.declares_types:
         numbers = [column for column in columns if column.type == "numeric"]
         markers = {
             word for one in numbers for word in one.spelling.missing if word.lower() in MISSING_MARKERS
@@ -43,21 +43,21 @@ def type_table(cells: Cells, hints: Sequence[Hints], threads: int) -> tuple[list
         for column in columns:
             if pa.types.is_dictionary(column.values.type):
                 choose_markers(column, markers)
-    _refuse_shifted_rows(columns, hints, cells)
-    return columns, habits
+    _refuse_shifted_rows(columns, hints, raw)
+    return columns, conventions
 
 
-def retype_column(cells: Column, hints: Hints, habits: Habits) -> TypedColumn:
+def retype_column(cells: ArrowColumn, hints: Hints, conventions: Conventions) -> TypedColumn:
     """A stored column under another type, read as its upload would have read it."""
-    hints = replace(hints, decimal=habits.decimal, date_order=habits.date_order)
-    return _settled(type_column(cells, hints), hints, habits)
+    hints = replace(hints, decimal=conventions.decimal, date_order=conventions.date_order)
+    return _settled(type_column(cells, hints), hints, conventions)
 
 
 def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:
     return (column.spelling for column in columns if column.type == kind and column.shows_spelling)
 
 
-def _habits(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) -> Habits:
+def _conventions(columns: list[TypedColumn], hints: Sequence[Hints], raw: RawTable) -> Conventions:
     marks = frozenset(spelling.decimal for spelling in _shown(columns, "numeric"))
     if len(marks) > 1:
         commas = [
@@ -65,36 +65,38 @@ def _habits(columns: list[TypedColumn], hints: Sequence[Hints], cells: Cells) ->
             for hint, column in zip(hints, columns, strict=True)
             if column.shows_spelling and column.spelling.decimal == ","
         ]
-        cells.warnings.append(
+        raw.warnings.append(
             f"The file has both decimal marks: a comma in {listing(commas)}, and a point elsewhere. "
             "If those are lists of codes, pass decimal=. to keep them as text."
         )
     orders = frozenset(spelling.date_order for spelling in _shown(columns, "datetime"))
-    return Habits(hints[0].decimal, hints[0].date_order, marks, orders, cells.separator == ";")
+    return Conventions(hints[0].decimal, hints[0].date_order, marks, orders, raw.separator == ";")
 
 
-def _settled(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+def _settled(column: TypedColumn, hints: Hints, conventions: Conventions) -> TypedColumn:
     if column.ambiguous:
-        return (_with_decimal_mark if column.type == "numeric" else _with_date_order)(column, hints, habits)
+        return (_with_decimal_mark if column.type == "numeric" else _with_date_order)(
+            column, hints, conventions
+        )
     if (
         column.type == "numeric"
         and not column.shows_spelling
-        and (habits.marks == {","} or hints.decimal == ",")
+        and (conventions.marks == {","} or hints.decimal == ",")
     ):
         column.spelling = replace(column.spelling, decimal=",")
     return column
 
 
-def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+def _with_decimal_mark(column: TypedColumn, hints: Hints, conventions: Conventions) -> TypedColumn:
     """A column with nothing but the likes of 1,234 follows the rest of the file, or else the custom."""
     assert column.cells is not None
-    marks = habits.marks
+    marks = conventions.marks
     has_commas = column.spelling.decimal == "," or column.spelling.thousands == ","
-    customary: Literal[".", ","] = "," if has_commas and habits.has_semicolons else "."
+    customary: Literal[".", ","] = "," if has_commas and conventions.has_semicolons else "."
     mark = next(iter(marks)) if len(marks) == 1 else customary
     settled = type_texts(column.cells, replace(hints, decimal=mark, type="numeric"))
     settled.cells, settled.ambiguous = column.cells, len(marks) != 1
-    if settled.ambiguous and (has_commas or marks or habits.has_semicolons):
+    if settled.ambiguous and (has_commas or marks or conventions.has_semicolons):
         texts = column.cells
         row = int(texts.rows(texts.matching("[.,]"))[0])
         settled.warnings.append(
@@ -104,18 +106,18 @@ def _with_decimal_mark(column: TypedColumn, hints: Hints, habits: Habits) -> Typ
     return settled
 
 
-def _with_date_order(column: TypedColumn, hints: Hints, habits: Habits) -> TypedColumn:
+def _with_date_order(column: TypedColumn, hints: Hints, conventions: Conventions) -> TypedColumn:
     """The order that the rest of the file shows, or else the customary one, provided that it fits."""
     assert column.cells is not None
     texts = column.cells.encoded()
-    european = habits.has_semicolons or "," in habits.marks or habits.decimal == ","
+    european = conventions.has_semicolons or "," in conventions.marks or conventions.decimal == ","
     customary = "dmy" if european or not texts.matching("/").any() else "mdy"
-    order = next(iter(habits.orders)) if len(habits.orders) == 1 else customary
+    order = next(iter(conventions.orders)) if len(conventions.orders) == 1 else customary
     if column.spelling.date_order != "ymd" and order in ("dmy", "mdy"):
         other = read_dates(texts, replace(hints, date_order="dmy" if order == "dmy" else "mdy"))
         if isinstance(other, TypedColumn) and len(other.bad_rows) == len(column.bad_rows):
             column = other
-    column.ambiguous = habits.orders != {column.spelling.date_order}
+    column.ambiguous = conventions.orders != {column.spelling.date_order}
     if column.ambiguous:
         rows = texts.rows(texts.matching(THREE_NUMBERS))
         row = int(rows[np.argmin(np.isin(rows, column.bad_rows))])
@@ -128,10 +130,10 @@ def _with_date_order(column: TypedColumn, hints: Hints, habits: Habits) -> Typed
     return column
 
 
-def _refuse_shifted_rows(columns: Sequence[TypedColumn], hints: Sequence[Hints], cells: Cells) -> None:
+def _refuse_shifted_rows(columns: Sequence[TypedColumn], hints: Sequence[Hints], raw: RawTable) -> None:
     """A row that lost a separator and was then padded: misfits, and a blank where no other row has one."""
     last = columns[-1].values
-    if cells.lines is None or not 0 < last.null_count <= 10:
+    if raw.lines is None or not 0 < last.null_count <= 10:
         return
     rows, counts = np.unique(
         np.concatenate([column.bad_rows for column in columns[:-1] or columns]), return_counts=True
@@ -139,7 +141,7 @@ def _refuse_shifted_rows(columns: Sequence[TypedColumn], hints: Sequence[Hints],
     for row in rows[counts > 1][:1000].tolist():
         if not last[row].is_valid:
             names = [hint.name for hint, column in zip(hints, columns, strict=True) if row in column.bad_rows]
-            line = cells.lines[row]
+            line = raw.lines[row]
             raise InputError(
                 f"Line {line} seems to lack a separator: its last cell is blank, and its cells in "
                 f"{listing(names)} do not fit those columns. Correct the file, or pass skip_lines={line} "

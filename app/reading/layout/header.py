@@ -1,31 +1,13 @@
 """Finding the column names among the first rows of a text file or a sheet."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from app.reading.formats.grid import COLUMNS_STUDIED, Row, usual_width
+from app.reading.values import is_value, is_word
 from ensembles.errors import InputError
-from ensembles.schema import MISSING_MARKERS, name_key
-
-HEAD_ROWS = 60
-# Enough to tell names from values; more would only slow a wide table down.
-_COLUMNS_STUDIED = 256
-_VALUE = re.compile(
-    r"[-+\u2212(]?[$€£¥]? ?[.,]?\d[-+\d.,:/' \u00a0\u202fTZ]*(e[-+]?\d+|[%)$€£]|[ap]m)?"
-    r"|(\d\d?[- ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d[\d,: ]+",
-    re.IGNORECASE,
-)
-Row = list[str]
-
-
-def is_value(cell: str) -> bool:
-    """Whether a trimmed cell looks like a number or a date, in any spelling."""
-    return len(cell) < 40 and _VALUE.fullmatch(cell) is not None
-
-
-def is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING_MARKERS and not is_value(cell)
+from ensembles.schema import name_key
 
 
 @dataclass(frozen=True)
@@ -49,10 +31,28 @@ def find_layout(
         return Layout(lines.index(header_row), lines.index(header_row) + 1)
     if expected and (header := _row_naming(rows, expected)) is not None:
         return Layout(header, header + 1)
-    head = _Head([row[:_COLUMNS_STUDIED] for row in rows])
+    head = _Head([row[:COLUMNS_STUDIED] for row in rows])
     if expected and all(map(str.isdigit, expected)) and not head.has_labels(head.first_full):
         return Layout(None, head.first_of_data())
     return head.guess()
+
+
+def fit_header(head: Sequence[Row], layout: Layout) -> Row:
+    """One name for each field of the data; blank where there is none."""
+    rows = [row for row in head[layout.first_data :] if any(row)]
+    width = usual_width(rows)
+    if layout.header is None:
+        return [""] * max(width, 1)
+    header = head[layout.header]
+    regular = [row for row in rows if len(row) == width]
+    if width > len(header) and not any(any(row[len(header) :]) for row in regular):
+        return header + [""] * (width - len(header))
+    if 0 < width < len(header) and not any(header[width:]):
+        return header[:width]
+    # R's write.table gives its row numbers no name and no separator in the header.
+    if width == len(header) + 1 > 2 and all(row[0] == str(number) for number, row in enumerate(rows, 1)):
+        return ["", *header] if len(rows) > 2 else header
+    return header
 
 
 def _row_naming(rows: Sequence[Row], expected: Sequence[str]) -> int | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.reading.inference.column import Hints, Texts, TypedColumn
+from app.reading.types.column import Hints, Texts, TypedColumn
 from ensembles.errors import InputError
 from ensembles.schema import Parsed, distinct_texts, quoted
 

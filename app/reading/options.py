@@ -38,9 +38,14 @@ class ReadOptions(BaseModel):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
-        try:
-            if encoding is not None:
-                "a".encode(encoding)
-        except (LookupError, ValueError):
-            raise ValueError("is not a known text encoding; try utf-8, cp1252 or shift_jis") from None
+        if encoding is not None and not is_encoding(encoding):
+            raise ValueError("is not a known text encoding; try utf-8, cp1252 or shift_jis")
         return encoding
+
+
+def is_encoding(name: str) -> bool:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        return False
+    return True
