@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 import ensembles
 from app.auth.scopes import TRAIN
 from app.errors import Invalid, NotFound
+from app.exports.layout import Layout, lay_out
 from app.models.dependencies import LoadedModelDep
 from app.predictions.inputs import read_request
 from app.predictions.schemas import ROWS_BODY
@@ -36,24 +37,29 @@ IndexDep = Annotated[int, Depends(_index)]
 
 @router.get(
     "/models/{ref}/members/{index}",
-    response_model=ensembles.MemberView,
+    response_model=ensembles.MemberView | Layout,
     responses={200: {"content": {"text/plain": {}, _DOT: {}}}},
 )
 def show_member(
     loaded: LoadedModelDep,
     index: IndexDep,
-    form: Annotated[Literal["json", "rules", "dot"], Query(alias="format")] = "json",
+    form: Annotated[Literal["json", "layout", "rules", "dot"], Query(alias="format")] = "json",
     depth: Annotated[int, Query(description="The splits to show below the root.")] = 4,
     opened: Annotated[
         frozenset[int], Query(alias="open", description="The ids of deeper splits to show as well.")
     ] = frozenset(),
 ) -> Response:
-    """One tree or DAG, with the model's own column names: as JSON, as readable rules, or as Graphviz DOT."""
+    """One tree or DAG, with the model's own column names: as JSON, as readable rules, or as Graphviz DOT.
+
+    `layout` is the JSON with a place to draw each node.
+    """
     view = ensembles.view_member(loaded.model, index, depth, opened=opened)
     if form == "rules":
         return PlainTextResponse(ensembles.to_rules(view))
     if form == "dot":
         return PlainTextResponse(ensembles.to_dot(view), media_type=_DOT)
+    if form == "layout":
+        view = lay_out(view)
     return Response(view.model_dump_json(), media_type="application/json")
 
 

@@ -7,14 +7,24 @@ from typing import Annotated, NamedTuple
 from pydantic import StringConstraints
 
 from app.errors import Invalid
+from app.http.problems import explained
 
 DEFAULT, LATEST = "default", "latest"
 MAX_NAME_LENGTH = 64
 _NAME = rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_NAME_LENGTH - 1}}}"
 _REF = re.compile(rf"({_NAME})(?::([1-9][0-9]{{0,8}})|@({_NAME}))?")
 
-Name = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
-ModelReference = Annotated[str, StringConstraints(pattern=f"^{_REF.pattern}$")]
+Name = Annotated[
+    str,
+    StringConstraints(pattern=f"^{_NAME}$"),
+    explained(
+        f"must be up to {MAX_NAME_LENGTH} letters (A to Z), digits, dots, dashes and underscores, "
+        "with no spaces, and start with a letter or digit"
+    ),
+]
+ModelReference = Annotated[
+    str, StringConstraints(pattern=f"^{_REF.pattern}$"), explained("must be NAME, NAME:VERSION or NAME@ALIAS")
+]
 
 
 class Ref(NamedTuple):

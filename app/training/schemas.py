@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 import ensembles
 from app.datasets.plan import ColumnChoice
+from app.http.problems import explained
 from app.models.refs import ModelReference, Name
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ DatasetReference = Annotated[
         pattern=r"^([A-Za-z0-9_-]{1,64}|[^\x00]{1,255}@latest)$",
         description="A dataset's id, or `NAME@latest` for the newest upload with that name.",
     ),
+    explained("must be a dataset's id, or NAME@latest"),
 ]
 
 # Documented as the engine's own classes, and checked against the one that `algorithm` names.
@@ -32,7 +34,7 @@ class TrainRequest(ColumnChoice):
     model_config = ConfigDict(
         extra="forbid",
         json_schema_extra={
-            "examples": [{"dataset_id": "dataset@latest", "target": "species", "model": "penguins"}]
+            "examples": [{"dataset_id": "penguins.csv@latest", "target": "species", "model": "penguins"}]
         },
     )
 
