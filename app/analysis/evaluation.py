@@ -1,7 +1,7 @@
 """The job that scores a model on another dataset."""
 
 import ensembles
-from app.analysis.schemas import EvaluationRequest
+from app.analysis.schemas import EvaluationRequest, EvaluationSpec
 from app.datasets.loading import columns_for, load_rows
 from app.datasets.names import Names
 from app.datasets.service import find_dataset
@@ -17,10 +17,10 @@ def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) 
         dataset = find_dataset(session, request.dataset_id)
     columns_for(loaded.model.schema.names, dataset)
     names = Names([column["name"] for column in dataset.columns])
-    spec = {
-        "target": names.find(request.target or loaded.model.target.name, "target"),
-        "weight_column": request.weight_column and names.find(request.weight_column, "weight_column"),
-    }
+    spec = EvaluationSpec(
+        target=names.find(request.target or loaded.model.target.name, "target"),
+        weight_column=request.weight_column and names.find(request.weight_column, "weight_column"),
+    ).model_dump()
     warnings = []
     if find_version(storage, loaded.ref).dataset_id == dataset.id:
         warnings.append("The model was trained on this dataset, so these metrics flatter it.")

@@ -75,3 +75,8 @@ class EvaluationRequest(BaseModel):
     dataset_id: DatasetReference
     target: str | None = Field(None, description="By default, the column named as the model's target.")
     weight_column: str | None = None
+
+
+class EvaluationSpec(BaseModel):
+    target: str
+    weight_column: str | None

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.errors import Conflict, NotFound
 from app.http.paging import Page, Paging, paged
 from app.jobs.schemas import Job
-from app.jobs.tables import ACTIVE, JobRow, TaskRow, WorkerRow
+from app.jobs.tables import ACTIVE, JobRow, JobTotal, TaskRow, WorkerRow
 from app.storage import Storage
 from app.storage.database import now
 
@@ -68,6 +68,19 @@ def ending(storage: Storage, job_id: str, status: str) -> Iterator[tuple[Session
         job.status, job.finished_at = status, now()
         deleted = session.scalars(sa.delete(TaskRow).filter_by(job_id=job_id).returning(TaskRow.blob_id))
         blob_ids += filter(None, deleted)
+        _add_to_totals(storage, session, job)
+
+
+def _add_to_totals(storage: Storage, session: Session, job: JobRow) -> None:
+    storage.database.lock(session, "job totals")
+    total = session.get(JobTotal, (job.kind, job.status))
+    if total is None:
+        total = JobTotal(kind=job.kind, status=job.status, n_jobs=0, seconds=0)
+        session.add(total)
+    total.n_jobs += 1
+    if job.started_at and job.finished_at:
+        # The two times may come from different hosts' clocks.
+        total.seconds += max((job.finished_at - job.started_at).total_seconds(), 0)
 
 
 def fail(storage: Storage, job_id: str, reason: str) -> None:

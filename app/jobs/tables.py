@@ -36,6 +36,17 @@ class JobRow(Base):
     finished_at: Mapped[datetime | None]
 
 
+class JobTotal(Base):
+    """How many jobs have ended, and how long they ran. Deleting a job leaves this as it is."""
+
+    __tablename__ = "job_totals"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    status: Mapped[str] = mapped_column(primary_key=True)
+    n_jobs: Mapped[int] = mapped_column(sa.BigInteger)
+    seconds: Mapped[float] = mapped_column(sa.Double)
+
+
 class TaskRow(Base):
     """One piece of a job that has fanned out. The rows go when the job ends."""
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import psycopg
@@ -66,3 +67,5 @@ def test_database(release, database_url, tmp_path):
         assert dataset["n_rows"] == 150
         if "scores" in expected:
             assert scores(client, "random_forest", dataset["id"]) == expected["scores"]
+        counts = re.findall(r"treeserve_job_seconds_count\{.*\} (.*)", client.get("/metrics").text)
+        assert sum(map(float, counts)) == client.get("/jobs").json()["total"]

@@ -99,6 +99,16 @@ def test_no_call_fails_while_another_process_moves_an_alias(api, storage, model_
     assert [caller.exception() for caller in callers] == [None, None]
 
 
+def test_a_damaged_file_is_refused_with_its_cause_said_once(api, model_file):
+    model = ensembles.load(model_file)
+    model.members[0].splits.feature[0] = 99
+    for damaged, detail in [
+        (model.to_bytes(), "The model file is not valid: a split's feature is out of range."),
+        (model_file[:-1], "The model file is damaged or cut short: its checksum does not match."),
+    ]:
+        assert problem(api.post("/models/damaged/versions", content=damaged), 422)["detail"] == detail
+
+
 def test_an_alias_does_not_move_to_a_damaged_model(api, storage, model_file):
     add_versions(api, "fragile", model_file, 2)
     blob_id = service.find_version(storage, "fragile:2").blob_id
