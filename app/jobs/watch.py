@@ -73,14 +73,14 @@ class JobWatch:
                 await asyncio.wait_for(self._poll_now.wait(), pause if self._watchers else None)
             self._poll_now.clear()
             try:
-                await self._poll()
+                await self.poll()
                 failing = False
             except Exception:
                 if not failing:
                     logger.exception("cannot follow jobs")
                 failing = True
 
-    async def _poll(self) -> None:
+    async def poll(self) -> None:
         # A client that comes during the query may have seen a later state than the query does.
         if not (watchers := list(self._watchers)):
             return
