@@ -1,7 +1,27 @@
-"""The function that runs each kind of job. They are named, not imported, since only a worker needs them."""
+"""Each kind of job: the function that runs it, and the types of its `spec` and `result`.
+
+They are named, not imported, because they belong to the packages that are built on this one.
+"""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    run: str
+    spec: str
+    result: str | None = None
+
 
 KINDS = {
-    "evaluate": "app.analysis.evaluation:run",
-    "score": "app.scoring.job:run",
-    "train": "app.training.job:run",
+    "evaluate": Kind(
+        run="app.analysis.evaluation:run",
+        spec="app.analysis.schemas:EvaluationSpec",
+        result="ensembles:Metrics",
+    ),
+    "score": Kind(
+        run="app.scoring.job:run",
+        spec="app.scoring.schemas:ScoreRequest",
+        result="app.scoring.schemas:ScoreResult",
+    ),
+    "train": Kind(run="app.training.job:run", spec="app.training.spec:TrainSpec"),
 }

@@ -1,9 +1,14 @@
+import pkgutil
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, GetJsonSchemaHandler, TypeAdapter
+from pydantic.json_schema import JsonSchemaValue
 
+from app.jobs.kinds import KINDS
 from app.jobs.tables import JobRow
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -21,18 +26,36 @@ class NewJob:
     key_name: str | None = None
 
 
+@dataclass(frozen=True)
+class _TypedByKind:
+    """Documents a field as any of the types that the kinds of job declare for it.
+
+    Its value is sent as it was stored, so the jobs of an earlier release read as they did then.
+    """
+
+    part: Literal["spec", "result"]
+
+    def __get_pydantic_json_schema__(self, _: object, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        names = [getattr(kind, self.part) for kind in KINDS.values()]
+        types = [pkgutil.resolve_name(name) if name else None for name in names]
+        return handler(TypeAdapter(reduce(or_, types)).core_schema)
+
+
 class Job(BaseModel):
     id: str
-    kind: str
+    kind: str = Field(json_schema_extra={"enum": [*KINDS]})
     status: Status
     progress: float = Field(description="From 0 to 1.")
     model: str | None = Field(description="The exact reference of the model that the job trained.")
     error: str | None
     dataset_id: str | None
     input_model: str | None = Field(description="The model that the job scores with or evaluates.")
-    spec: dict[str, Any] = Field(description="What was asked, with defaults and inferences filled in.")
-    result: dict[str, Any] | None
-
+    spec: Annotated[dict[str, Any], _TypedByKind("spec")] = Field(
+        description="What was asked, with defaults and inferences filled in."
+    )
+    result: Annotated[dict[str, Any] | None, _TypedByKind("result")] = Field(
+        description="What a job that has succeeded found. Training has none: see `model`."
+    )
     warnings: list[str]
     created_at: datetime
     started_at: datetime | None

@@ -9,8 +9,7 @@ from typing import Any
 from sqlalchemy.orm import configure_mappers
 
 import ensembles
-from app.errors import Unavailable
-from app.http.problems import explain
+from app.errors import Unavailable, explain
 from app.jobs import service as jobs
 from app.jobs.context import FannedOut, JobContext, Outcome
 from app.jobs.kinds import KINDS
@@ -25,7 +24,7 @@ logger = logging.getLogger(__name__)
 class Executor:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._functions = {kind: pkgutil.resolve_name(name) for kind, name in KINDS.items()}
+        self._functions = {name: pkgutil.resolve_name(kind.run) for name, kind in KINDS.items()}
         self._memos: dict[str, dict[str, Any]] = {}
         configure_mappers()
         ensembles.warm_up(training=True)
