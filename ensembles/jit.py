@@ -26,7 +26,7 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if path.name in _COMPILED_IN or any(mark in source for mark in (b"@kernel", b"@inline", b"@jitable")):
+        if path.name in _COMPILED_IN or any(mark in source for mark in (b"@kernel", b"@inline")):
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("treeserve")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
@@ -57,13 +57,10 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a step of a kernel into its callers. Python cannot call it."""
-    flags: dict[str, Any] = _FLAGS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**flags)(function))
+    """Mark a step that is compiled into the kernels that call it, so that giving it a name costs nothing.
 
-
-def jitable(function: Function) -> Function:
-    """Like `inline`, for a step that Python calls too."""
+    The function itself is left as it is, so Python can call it too, unless it works on lanes.
+    """
     register: Any = register_jitable
     return cast(Function, register(**_FLAGS, forceinline=True)(function))
 

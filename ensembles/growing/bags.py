@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets, Words
-from ensembles.jit import fixed_types, inline, jitable, kernel
+from ensembles.jit import fixed_types, inline, kernel
 from ensembles.randomness import BAG, GROWTH, Stream, below, start_stream
 from ensembles.splitting.node import Examples
 
@@ -46,7 +46,7 @@ def allocate_bags(targets: Floats, n_members: int) -> Bags:
     )
 
 
-@jitable
+@inline
 def bag_of(bags: Bags, member: int) -> tuple[Examples, Indices, Stream]:
     """One member's weighted examples, its distinct rows in ascending order, and its random numbers."""
     rows = bags.rows[member, : bags.sizes[member]]

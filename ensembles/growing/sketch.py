@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets
-from ensembles.jit import inline, jitable
+from ensembles.jit import inline
 from ensembles.splitting.partition import Parting
 
 
@@ -35,7 +35,7 @@ def allocate_sketches(n_members: int, n_rows: int, max_splits: int) -> Sketch:
     )
 
 
-@jitable
+@inline
 def sketch_of(batch: Sketch, member: int) -> Sketch:
     return Sketch(
         batch.size[member],

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ensembles.arrays import Floats, Ints
-from ensembles.jit import inline, jitable, kernel
+from ensembles.jit import inline, kernel
 from ensembles.model.member import NUMERIC, Projection
 
 _UNUSED = -1
@@ -63,7 +63,7 @@ def join_projections(projections: Sequence[Projection]) -> Projection:
     return Projection(_starts(sizes[sizes > 0]), feature, centre, weight, table, level_values)
 
 
-@jitable
+@inline
 def projection_of(batch: Projection, member: int) -> Projection:
     """From arrays that have a row for each member."""
     start, feature, centre, weight, table, level_values = batch
