@@ -81,6 +81,21 @@ def load_first_three(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_spaced(_: Any, array: Any, index: Any, step: Any) -> Any:
+    """Eight doubles that lie `step` apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = _EIGHT.vector(None)
+        for position in range(8):
+            at = builder.add(args[1], builder.mul(args[2], _INT64(position)))
+            value = builder.load(_pointer(context, builder, signature, (args[0], at), _DOUBLE, 1))
+            vector = builder.insert_element(vector, value, _INT32(position))
+        return vector
+
+    return _EIGHT(array, types.int64, types.int64), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes into an array of doubles, or a uint32 into a byte array."""
 
@@ -177,11 +192,12 @@ def split_exponent(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def count_below(_: Any, array: Any, index: Any, limit: Any) -> Any:
-    """How many of the sixteen uint32 values from `index` are below `limit`."""
+    """How many of the sixteen values from `index` are below `limit`. All must be below 2**31."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, signature, args, ir.VectorType(_INT32, 16), 16)
-        below = builder.icmp_unsigned("<", builder.load(pointer, align=4), _repeat(builder, args[2], 16))
+        # AVX2 compares signed numbers in one instruction, and unsigned ones in three.
+        below = builder.icmp_signed("<", builder.load(pointer, align=4), _repeat(builder, args[2], 16))
         return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), _INT64))
 
     return types.int64(array, index, types.uint32), emit
@@ -190,6 +206,16 @@ def count_below(_: Any, array: Any, index: Any, limit: Any) -> Any:
 @intrinsic
 def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def first_bits(_: Any, count: Any) -> Any:
+    """A mask of the lowest `count` bits, from 1 to all 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.lshr(_INT64(-1), builder.sub(_INT64(64), args[0]))
+
+    return types.int64(types.int64), emit
 
 
 @intrinsic

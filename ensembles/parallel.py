@@ -12,10 +12,11 @@ from typing import TypeVar
 from ensembles.errors import InputError
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-# Starting threads takes as long as growing twenty small trees. By process, since a fork has none of them.
+# Pools are kept between calls, since starting threads takes as long as growing twenty small trees. They are
+# listed by process id and size: a forked process inherits this table, but not the threads.
 _IDLE_POOLS: dict[tuple[int, int], list[ThreadPoolExecutor]] = {}
 
 
@@ -34,8 +35,8 @@ def thread_count(threads: int | None) -> int:
 
 
 def map_in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
-) -> Generator[Result]:
+    function: Callable[[Item], Output], items: Iterable[Item], threads: int | None
+) -> Generator[Output]:
     """Like `map`, on threads. Few items run ahead of the reader, so stopping early stops the work."""
     threads = thread_count(threads)
     if threads == 1:
@@ -46,7 +47,7 @@ def map_in_order(
         pool = idle.pop()
     except IndexError:
         pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[Output]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(function, item))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
-from ensembles.evaluation.tally import row_weights
 from ensembles.jit import inline, kernel
 from ensembles.model import Model
 from ensembles.model.matrix import FlatMatrix, cell, flatten
@@ -70,7 +69,7 @@ def loss_increases(
     starts = np.concatenate([[0], np.cumsum(np.bincount(of_feature))])
     columns = _Columns(of_feature, np.argsort(of_feature, kind="stable"), starts)
     y = np.array(data.y)
-    weights = row_weights(data)
+    weights = data.relative_weights
     n_classes = 0 if model.classes is None else len(model.classes)
     n_rows = min(data.n_rows, MAX_ROWS, max(_MAX_CELLS // matrix.n_features, 1000))
     increases = np.zeros((n_members, n_columns))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets, Words
-from ensembles.jit import fixed_types, inline, kernel
+from ensembles.jit import inline, kernel
 from ensembles.randomness import BAG, GROWTH, Stream, below, start_stream
 from ensembles.splitting.node import Examples
 
@@ -26,8 +26,16 @@ class Bagging(NamedTuple):
         return np.flatnonzero(is_out[self.groups] if len(self.groups) else is_out).astype(np.uint32)
 
 
+class Bag(NamedTuple):
+    """What one member learns from."""
+
+    examples: Examples
+    rows: Indices  # those drawn at least once, in ascending order
+    stream: Stream  # the random numbers that it is grown with
+
+
 class Bags(NamedTuple):
-    """What a batch of members learns from. All but `targets` have a row for each member."""
+    """The bags of a batch of members. All but `targets` have a row for each member."""
 
     targets: Floats
     weights: Floats
@@ -47,10 +55,9 @@ def allocate_bags(targets: Floats, n_members: int) -> Bags:
 
 
 @inline
-def bag_of(bags: Bags, member: int) -> tuple[Examples, Indices, Stream]:
-    """One member's weighted examples, its distinct rows in ascending order, and its random numbers."""
+def bag_of(bags: Bags, member: int) -> Bag:
     rows = bags.rows[member, : bags.sizes[member]]
-    return Examples(bags.targets, bags.weights[member]), rows, bags.streams[member]
+    return Bag(Examples(bags.targets, bags.weights[member]), rows, bags.streams[member])
 
 
 def fill_bags(bagging: Bagging, members: range, row_weights: Floats, room: Bags) -> Bags:
@@ -59,14 +66,13 @@ def fill_bags(bagging: Bagging, members: range, row_weights: Floats, room: Bags)
     return bags
 
 
-@fixed_types
 @kernel
 def _fill_bags(bagging: Bagging, members: Offsets, row_weights: Floats, counts: Indices, bags: Bags) -> None:
     for member, index in enumerate(members):
         _count_draws(bagging, index, bags.streams[member], counts)
         start_stream(bags.streams[member], bagging.seed, index, GROWTH)
         rows, weights, n_rows = bags.rows[member], bags.weights[member], 0
-        # Repeats count as weight.
+        # A row that is drawn twice is listed once, with twice the weight.
         for row in range(len(weights)):
             unit = np.uint64(bagging.groups[row] if len(bagging.groups) else row)
             weights[row] = counts[unit] * row_weights[row]
@@ -75,7 +81,6 @@ def _fill_bags(bagging: Bagging, members: Offsets, row_weights: Floats, counts: 
         bags.sizes[member] = n_rows
 
 
-@fixed_types
 @kernel
 def _draw(bagging: Bagging, index: int, stream: Stream, counts: Indices) -> None:
     _count_draws(bagging, index, stream, counts)
@@ -83,6 +88,7 @@ def _draw(bagging: Bagging, index: int, stream: Stream, counts: Indices) -> None
 
 @inline
 def _count_draws(bagging: Bagging, index: int, stream: Stream, counts: Indices) -> None:
+    """Write how often the member with this index draws each unit."""
     start_stream(stream, bagging.seed, index, BAG)
     n_draws = bagging.n_draws
     if bagging.replace:
@@ -90,7 +96,7 @@ def _count_draws(bagging: Bagging, index: int, stream: Stream, counts: Indices) 
             counts[unit] = 0
         for _ in range(n_draws):
             counts[np.uint64(below(stream, len(counts)))] += 1
-    else:
+    else:  # each unit is taken with the chance that leaves exactly `n_draws` in the end
         for unit in range(len(counts)):
             counts[unit] = below(stream, len(counts) - unit) < n_draws
             n_draws -= counts[unit]

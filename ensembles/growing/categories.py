@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
-from ensembles.growing.bags import Bags, bag_of
-from ensembles.jit import fixed_types, inline, kernel
+from ensembles.growing.bags import Bag, Bags, bag_of
+from ensembles.growing.projections import Projections, projection_of
+from ensembles.jit import inline, kernel
 from ensembles.lanes import four, lane, load4, store
 from ensembles.model.member import Projection
-from ensembles.model.projection import projection_of
 from ensembles.randomness import Stream, normal
 from ensembles.splitting.node import Examples
 from ensembles.splitting.ranks import BLANK, RankTable, column_of, rank_at, start_column, write_rank
-from ensembles.splitting.sorting import DIGITS, LOW_HALF, sort_by_high_half
+from ensembles.splitting.sorting import DIGITS, make_key, sort_keys, split_key
 from ensembles.splitting.sums import N_COPIES, aligned_zeros
 
 _POWER_ITERATIONS = 8
@@ -43,6 +43,7 @@ class LevelOrderer:
     def __init__(
         self, levels: Ints, categories: Offsets, n_rows: int, n_classes: int, *, jitter: bool
     ) -> None:
+        """With `jitter`, each member's order is drawn at random near the best one, so that members differ."""
         self._levels, self._jitter = levels, jitter
         features = categories.astype(np.int32)
         tables = np.concatenate([[0], np.cumsum(levels[features] + 1)]).astype(np.int32)
@@ -68,15 +69,13 @@ class LevelOrderer:
             np.empty(size + DIGITS, np.int64),
         )
 
-    def draw(self, table: RankTable, first_columns: Offsets, bags: Bags) -> Projection:
-        """With a row for each member."""
-        orders = Projection._make(array[None].repeat(len(first_columns), 0) for array in self._template)
+    def draw(self, table: RankTable, first_columns: Offsets, bags: Bags) -> Projections:
+        orders = Projections._make(array[None].repeat(len(first_columns), 0) for array in self._template)
         if orders.feature.size:
             _order_batch(table, first_columns, bags, self._levels, self._jitter, self._scratch, orders)
         return orders
 
 
-@fixed_types
 @kernel
 def _order_batch(
     table: RankTable,
@@ -85,32 +84,31 @@ def _order_batch(
     levels: Ints,
     jitter: bool,
     scratch: _Scratch,
-    orders: Projection,
+    orders: Projections,
 ) -> None:
     for member, first_column in enumerate(first_columns):
-        examples, rows, stream = bag_of(bags, member)
         own = projection_of(orders, member)
-        _order_levels(table, first_column, examples, rows, levels, jitter, stream, scratch, own)
+        _order_levels(table, first_column, bag_of(bags, member), levels, jitter, scratch, own)
 
 
 @inline
 def _order_levels(
     table: RankTable,
     first_column: int,
-    examples: Examples,
-    rows: Indices,
+    bag: Bag,
     levels: Ints,
     jitter: bool,
-    stream: Stream,
     scratch: _Scratch,
     orders: Projection,
 ) -> None:
+    examples, rows, stream = bag
     for output, feature in enumerate(orders.feature):
         n_ranks = levels[feature] + 1
-        for known_as in range(len(scratch.class_scores)):
-            scratch.class_scores[known_as] = normal(stream)
-        # Many classes are first given one score each. A random one makes members differ; a lone tree wants
-        # the one that tells the levels apart best, their first principal component.
+        for class_index in range(len(scratch.class_scores)):
+            scratch.class_scores[class_index] = normal(stream)
+        # Three classes or more have no mean, so each class is given a score, and levels are ordered by their
+        # mean score. Random scores make an ensemble's members differ. A lone tree wants the scores that tell
+        # the levels apart best: their first principal component, which rounds of rescoring converge to.
         n_rounds = 1 if jitter or not len(scratch.class_scores) else _POWER_ITERATIONS
         variance = 0.0
         for round_ in range(n_rounds):
@@ -154,7 +152,7 @@ def _sum_levels(
 
 @inline
 def _average_levels(n_ranks: int, scratch: _Scratch) -> float:
-    """Each level's weight and mean, less the mean of all rows. Gives the variance of all rows."""
+    """Each level's weight and mean, less the mean of all rows. Returns the variance of all rows."""
     moments, zeros = scratch.moments, four(0.0, 0.0, 0.0, 0.0)
     whole = zeros
     for rank in range(n_ranks):
@@ -178,8 +176,8 @@ def _rescore_classes(
     table: RankTable, feature: int, examples: Examples, rows: Indices, scratch: _Scratch
 ) -> None:
     scores, column = scratch.class_scores, column_of(table, feature)
-    for known_as in range(len(scores)):
-        scores[known_as] = 0.0
+    for class_index in range(len(scores)):
+        scores[class_index] = 0.0
     for row in rows:
         scores[np.uint32(examples.targets[row])] += (
             examples.weights[row] * scratch.mean[rank_at(column, row)] / len(rows)
@@ -214,8 +212,8 @@ def _place_levels(scratch: _Scratch, n_ranks: int, places: Ints) -> None:
     for rank in range(n_ranks):
         largest = max(largest, abs(scratch.mean[rank]))
     for rank in range(n_ranks):
-        scratch.keys[rank] = int((scratch.mean[rank] / largest + 1) * (2**30 - 1)) << 32 | rank
-    sort_by_high_half(scratch.keys[:n_ranks], scratch.spare_keys, 31)
+        scratch.keys[rank] = make_key(int((scratch.mean[rank] / largest + 1) * (2**30 - 1)), rank)
+    sort_keys(scratch.keys[:n_ranks], scratch.spare_keys, 31)
     for place, key in enumerate(scratch.keys[:n_ranks]):
-        rank = key & LOW_HALF
+        _, rank = split_key(key)
         places[n_ranks - 1 if rank == BLANK else rank - 1], scratch.new_rank[rank] = place, place + 1

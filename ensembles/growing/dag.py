@@ -6,12 +6,10 @@ from functools import partial
 import numpy as np
 
 from ensembles.arrays import Indices
-from ensembles.growing.bags import Bags, bag_of
+from ensembles.growing.bags import Bag, Bags, bag_of
 from ensembles.growing.level import Level, close_leaves, descend, split_parents
 from ensembles.growing.merging import allocate_wiring, move_edges, start_wiring
-from ensembles.growing.sketch import Sketch, sketch_of
-from ensembles.randomness import Stream
-from ensembles.splitting.node import Examples
+from ensembles.growing.sketch import Sketch, Sketches, sketch_of
 from ensembles.splitting.search import Rules, Searcher
 
 
@@ -32,37 +30,35 @@ class DagGrower:
         self._width = width = min(width, n_rows)
         self._wiring = allocate_wiring(width, n_classes)
         self._level = Level(
-            np.empty(n_rows, np.uint32),
-            np.empty(width + 2, np.int64),
-            np.empty(width, np.int32),
-            np.empty((width, 3), np.int64),
-            np.zeros((width, 2), np.int32),
-            np.empty(n_rows, np.int32),
-            np.empty(1),
+            rows=np.empty(n_rows, np.uint32),
+            node_start=np.empty(width + 2, np.int64),
+            node_code=np.empty(width, np.int32),
+            parent_start=np.empty((width, 3), np.int64),
+            edge_of_side=np.zeros((width, 2), np.int32),
+            node_of_row=np.empty(n_rows, np.int32),
+            centre=np.empty(1),
         )
         self.max_splits = width * rules.max_depth
 
-    def grow(self, bags: Bags, features: Indices, sketches: Sketch) -> None:
+    def grow(self, bags: Bags, features: Indices, sketches: Sketches) -> None:
         """Fill each member's sketch."""
         for member in range(len(bags.sizes)):
-            sketch = sketch_of(sketches, member)
-            sketch.size[:] = self._grow_dag(*bag_of(bags, member), features[member], sketch)
+            sketches.n_splits[member], sketches.n_leaves[member] = self._grow_dag(
+                bag_of(bags, member), features[member], sketch_of(sketches, member)
+            )
 
-    def _grow_dag(
-        self, examples: Examples, bag: Indices, stream: Stream, features: Indices, sketch: Sketch
-    ) -> tuple[int, int]:
-        """Gives the numbers of splits and leaves."""
+    def _grow_dag(self, bag: Bag, features: Indices, sketch: Sketch) -> tuple[int, int]:
+        """Split a level's nodes, wire their edges to children, and descend. Counts the splits and leaves."""
         level, wiring = self._level, self._wiring
-        level.rows[: len(bag)], level.node_start[:2] = bag, (0, len(bag))
-        split = partial(
-            split_parents, self._searcher, self._rules, examples, features, stream, level, wiring, sketch
-        )
+        level.rows[: len(bag.rows)], level.node_start[:2] = bag.rows, (0, len(bag.rows))
+        split = partial(split_parents, self._searcher, self._rules, bag, features, level, wiring, sketch)
         n_splits = n_leaves = 0
         node_of_side, n_nodes = np.empty((0, 2), np.int64), 1
         for depth in range(self._rules.max_depth + 1):
             level.node_code[:n_nodes] = -1
-            # A typical target of this level: one far off, as a mean may be, would swamp the others' squares.
-            firsts = np.sort(examples.targets[level.rows[level.node_start[:n_nodes]]])
+            # The centre is the median of the nodes' first targets. An outlier could drag a mean so far from
+            # the other targets that their differences were lost in rounding.
+            firsts = np.sort(bag.examples.targets[level.rows[level.node_start[:n_nodes]]])
             level.centre[0] = firsts[n_nodes // 2]
             n_parents = split(n_splits, n_nodes, False) if depth < self._rules.max_depth else 0
             n_leaves = close_leaves(level, n_nodes, sketch, n_leaves)
@@ -73,7 +69,7 @@ class DagGrower:
             # A child that every edge has left is no node.
             children, nodes = np.unique(wiring.child_of[level.edge_of_side[:n_parents]], return_inverse=True)
             node_of_side, n_nodes = nodes.reshape(-1, 2), len(children)
-            descend(level, node_of_side, n_nodes, bag)
+            descend(level, node_of_side, n_nodes, bag.rows)
             n_splits += n_parents
         return n_splits, n_leaves
 

@@ -7,19 +7,19 @@ import numpy as np
 from ensembles.arrays import Flags, Indices, Offsets
 from ensembles.growing.bags import Bags, bag_of
 from ensembles.growing.categories import LevelOrderer
+from ensembles.growing.projections import Projections, projection_of
 from ensembles.growing.rotation import Rotator
-from ensembles.model.member import Projection
-from ensembles.model.projection import join_projections, projection_of
+from ensembles.model.projection import join_projections
 from ensembles.schema import TrainingData
 from ensembles.splitting.ranks import RankTable
 
 
 class Features(NamedTuple):
-    """With a row for each member of a batch."""
+    """What each member of a batch may split on."""
 
-    columns: Indices  # of the rank table: all that the member may search
-    first_derived: Offsets  # the column that holds its projection's first output
-    projections: Projection
+    columns: Indices  # (members, features): columns of the rank table
+    first_derived: Offsets  # by member: the column that holds its projection's first output
+    projections: Projections
 
 
 class FeatureMaker:
@@ -28,7 +28,8 @@ class FeatureMaker:
     def __init__(
         self, data: TrainingData, is_plain: Flags, *, jitter: bool, rotator: Rotator | None = None
     ) -> None:
-        levels = data.schema.feature_levels
+        """`is_plain` says which features of the matrix are offered as they are, without rotation."""
+        levels, self.plain = data.schema.feature_levels, np.flatnonzero(is_plain)
         categories = np.flatnonzero(is_plain & (levels > 0))
         self._orderer = LevelOrderer(levels, categories, data.n_rows, data.target.n_classes, jitter=jitter)
         self._rotator = rotator
@@ -46,9 +47,9 @@ class FeatureMaker:
         if self._rotator is not None:
             joined = [
                 join_projections(
-                    [projection_of(projections, member), self._rotator.draw(table, at, *bag_of(bags, member))]
+                    [projection_of(projections, member), self._rotator.draw(table, at, bag_of(bags, member))]
                 )
                 for member, at in enumerate((first_derived + self._n_ordered).tolist())
             ]
-            projections = Projection._make(map(np.stack, zip(*joined, strict=True)))
+            projections = Projections._make(map(np.stack, zip(*joined, strict=True)))
         return Features(columns, first_derived, projections)

@@ -8,19 +8,20 @@ import numpy as np
 from ensembles.arrays import Floats, Ints, Offsets
 from ensembles.growing.bags import Bags
 from ensembles.growing.features import Features
+from ensembles.growing.projections import Projections, keep_tested_outputs, projection_of
 from ensembles.growing.rotation import between_steps
-from ensembles.growing.sketch import Sketch, sketch_of
-from ensembles.jit import fixed_types, inline, kernel
+from ensembles.growing.sketch import Sketch, Sketches, sketch_of
+from ensembles.jit import inline, kernel
 from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, place_of
 from ensembles.model.member import NO_INTS, NO_PROJECTION, Leaves, Member, Projection, Splits
-from ensembles.model.projection import keep_tested_outputs, projection_of, term_value
+from ensembles.model.projection import term_value
 
-_AHEAD = 16  # splits, by which the matrix's cells are asked for before they are read
+_AHEAD = 16  # a split's two cells of the matrix are prefetched this many splits before they are read
 
 
-class Source(NamedTuple):
-    """The table in its own units."""
+class RawTable(NamedTuple):
+    """The table in its own units, which growing has seen only as ranks."""
 
     matrix: FlatMatrix
     levels: Ints
@@ -33,17 +34,18 @@ class _Finished(NamedTuple):
 
     thresholds: Floats
     leaves: Leaves
-    projections: Projection
+    projections: Projections
     sizes: Offsets  # the leaves' entries; the projection's outputs, terms and level values
 
 
 def finish(
-    sketches: Sketch, bags: Bags, features: Features, source: Source, impurity: Floats
+    sketches: Sketches, bags: Bags, features: Features, raw: RawTable, impurity: Floats
 ) -> list[Member]:
     """The batch's members. Their decreases in impurity are added to `impurity`, by feature of the matrix."""
     n_members, drawn = len(bags.sizes), features.projections
-    most_splits, most_leaves = sketches.size[:n_members].max(axis=0).tolist()
-    most_entries = min(len(source.y), most_leaves * source.n_classes) if source.n_classes > 2 else most_leaves
+    n_splits, n_leaves = sketches.n_splits[:n_members], sketches.n_leaves[:n_members]
+    most_splits, most_leaves = int(n_splits.max()), int(n_leaves.max())
+    most_entries = min(len(raw.y), most_leaves * raw.n_classes) if raw.n_classes > 2 else most_leaves
     done = _Finished(
         np.empty((n_members, most_splits)),
         Leaves(
@@ -52,16 +54,17 @@ def finish(
             np.empty((n_members, most_leaves + 1), np.int32),
             np.empty((n_members, most_entries), np.int32),
         ),
-        Projection._make(map(np.empty_like, drawn)),
+        Projections._make(map(np.empty_like, drawn)),
         np.zeros((n_members, 4), np.int64),
     )
-    places = np.empty(drawn.start.shape[1] + drawn.level_values.shape[1], np.int32)
-    _finish(sketches, bags.weights, features, source, np.zeros(source.n_classes), places, done, impurity)
-    sizes = np.concatenate((sketches.size[:n_members], done.sizes), axis=1).tolist()
+    scratch = np.empty(drawn.start.shape[1] + drawn.level_values.shape[1], np.int32)
+    _finish(sketches, bags.weights, features, raw, np.zeros(raw.n_classes), scratch, done, impurity)
+    sizes = np.column_stack((n_splits, n_leaves, done.sizes)).tolist()
     return [_cut_out(sketches, done, member, size) for member, size in enumerate(sizes)]
 
 
-def _cut_out(sketches: Sketch, done: _Finished, member: int, size: list[int]) -> Member:
+def _cut_out(sketches: Sketches, done: _Finished, member: int, size: list[int]) -> Member:
+    """Copy one member out of the batch's arrays, which the next batch will overwrite."""
     n_splits, n_leaves, n_entries, n_outputs, n_terms, n_level_values = size
     splits = Splits(
         sketches.feature[member, :n_splits].copy(),
@@ -83,72 +86,75 @@ def _cut_out(sketches: Sketch, done: _Finished, member: int, size: list[int]) ->
     return Member(splits, leaves, Projection._make(cut))
 
 
-@fixed_types
 @kernel
 def _finish(
-    sketches: Sketch,
+    sketches: Sketches,
     weights: Floats,
     features: Features,
-    source: Source,
+    raw: RawTable,
     class_weight: Floats,
-    places: Ints,
+    scratch: Ints,
     done: _Finished,
     impurity: Floats,
 ) -> None:
     for member, first_derived in enumerate(features.first_derived):
         sketch, projection = sketch_of(sketches, member), projection_of(features.projections, member)
         # In a member, derived features follow those of the matrix.
-        tested, n_features = sketch.feature[: sketch.size[0]], source.matrix.n_features
+        tested, n_features = sketch.feature[: sketches.n_splits[member]], raw.matrix.n_features
         for split, column in enumerate(tested):
             tested[split] = column if column < n_features else n_features + column - first_derived
-        _place_thresholds(sketch, source, projection, done.thresholds[member], impurity[member])
+        _place_thresholds(sketch, raw, projection, done.thresholds[member, : len(tested)], impurity[member])
         sizes, room = done.sizes[member], done.leaves
         sizes[1], sizes[2], sizes[3] = keep_tested_outputs(
-            projection, source.levels, tested, places, projection_of(done.projections, member)
+            projection, raw.levels, tested, scratch, projection_of(done.projections, member)
         )
-        leaves = Leaves(room.weight[member], room.value[member], room.start[member], room.label[member])
-        if source.n_classes > 2:
-            sizes[0] = _count_leaves(sketch, source.y, weights[member], class_weight, leaves)
+        leaves = Leaves(
+            room.weight[member, : sketches.n_leaves[member]],
+            room.value[member],
+            room.start[member],
+            room.label[member],
+        )
+        if raw.n_classes > 2:
+            sizes[0] = _count_leaves(sketch, raw.y, weights[member], class_weight, leaves)
         else:
-            _average_leaves(sketch, source.y, weights[member], leaves)
+            _average_leaves(sketch, raw.y, weights[member], leaves)
 
 
 @inline
-def _value(source: Source, projection: Projection, feature: int, row: int) -> float:
-    output = feature - source.matrix.n_features
+def _value(raw: RawTable, projection: Projection, feature: int, row: int) -> float:
+    output = feature - raw.matrix.n_features
     if output < 0:
-        return cell(source.matrix, row, feature)
+        return cell(raw.matrix, row, feature)
     value = 0.0
     for term in range(projection.start[output], projection.start[output + 1]):
         feature = projection.feature[term]
-        value += term_value(projection, term, source.levels[feature], cell(source.matrix, row, feature))
+        value += term_value(projection, term, raw.levels[feature], cell(raw.matrix, row, feature))
     return value
 
 
 @inline
-def _prefetch_neighbours(sketch: Sketch, source: Source, projection: Projection, split: int) -> None:
-    # Of a derived feature, its first term. Which kind comes next cannot be foreseen, so this has no branch.
+def _prefetch_neighbours(sketch: Sketch, raw: RawTable, projection: Projection, split: int) -> None:
+    # For a derived feature, this fetches what its first term reads. The choice is made by arithmetic, since
+    # a branch on the kind of feature would often be mispredicted.
     feature = sketch.feature[split]
     if len(projection.feature):
-        output = feature - source.matrix.n_features
+        output = feature - raw.matrix.n_features
         feature += (projection.feature[np.uint64(projection.start[max(output, 0)])] - feature) * (output >= 0)
     for side in range(2):
-        prefetch(source.matrix.values, place_of(source.matrix, sketch.neighbours[split, side], feature))
+        prefetch(raw.matrix.values, place_of(raw.matrix, sketch.neighbours[split, side], feature))
 
 
 @inline
 def _place_thresholds(
-    sketch: Sketch, source: Source, projection: Projection, thresholds: Floats, impurity: Floats
+    sketch: Sketch, raw: RawTable, projection: Projection, thresholds: Floats, impurity: Floats
 ) -> None:
-    for split in range(sketch.size[0]):
-        _prefetch_neighbours(sketch, source, projection, min(split + _AHEAD, sketch.size[0] - 1))
+    for split in range(len(thresholds)):
+        _prefetch_neighbours(sketch, raw, projection, min(split + _AHEAD, len(thresholds) - 1))
         feature = sketch.feature[split]
-        below = _value(source, projection, feature, sketch.neighbours[split, 0])
-        above = _value(source, projection, feature, sketch.neighbours[split, 1])
-        middle = below / 2 + above / 2
-        # Between neighbouring doubles the middle rounds to one of them.
-        thresholds[split] = middle if middle < above else below if below == below else -np.inf
-        output = feature - source.matrix.n_features
+        below = _value(raw, projection, feature, sketch.neighbours[split, 0])
+        above = _value(raw, projection, feature, sketch.neighbours[split, 1])
+        thresholds[split] = _halfway(below, above)
+        output = feature - raw.matrix.n_features
         if output < 0:
             impurity[feature] += sketch.gain[split]
         else:
@@ -160,9 +166,18 @@ def _place_thresholds(
 
 
 @inline
+def _halfway(below: float, above: float) -> float:
+    if np.isnan(below):
+        return -np.inf  # the split parts the blanks from every value
+    middle = below / 2 + above / 2
+    return middle if middle < above else below  # between neighbouring doubles it rounds to one of them
+
+
+@inline
 def _average_leaves(sketch: Sketch, y: Floats, weights: Floats, leaves: Leaves) -> None:
+    """Give each leaf its weight and its mean target, which for two classes is the share of the second."""
     start = 0
-    for leaf in range(sketch.size[1]):
+    for leaf in range(len(leaves.weight)):
         # Measured from the first row, so that equal targets give exactly their value.
         first, weight, offset = y[sketch.leaf_rows[start]], 0.0, 0.0
         for row in sketch.leaf_rows[start : sketch.leaf_end[leaf]]:
@@ -174,8 +189,9 @@ def _average_leaves(sketch: Sketch, y: Floats, weights: Floats, leaves: Leaves) 
 
 @inline
 def _count_leaves(sketch: Sketch, y: Floats, weights: Floats, class_weight: Floats, leaves: Leaves) -> int:
+    """Give each leaf its weight and an entry for each class in it, and return the number of entries."""
     start = n_entries = leaves.start[0] = 0
-    for leaf in range(sketch.size[1]):
+    for leaf in range(len(leaves.weight)):
         weight = 0.0
         for row in sketch.leaf_rows[start : sketch.leaf_end[leaf]]:
             label = np.uint32(y[row])

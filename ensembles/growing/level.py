@@ -5,16 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
-from ensembles.growing.merging import MARGIN, Wiring, pour
+from ensembles.growing.bags import Bag
+from ensembles.growing.merging import MARGIN, Wiring, join_child, leave_child
 from ensembles.growing.sketch import Sketch, record_split
-from ensembles.jit import fixed_types, inline, kernel
-from ensembles.lanes import eight_zeros, four, largest, store
-from ensembles.randomness import Stream
+from ensembles.jit import inline, kernel
+from ensembles.lanes import four, largest, store
 from ensembles.splitting.criteria import score_cuts, score_unsplit
 from ensembles.splitting.node import Examples, Node, open_node
 from ensembles.splitting.partition import partition
-from ensembles.splitting.search import NO_FEATURE, Rules, Searcher, find_split
-from ensembles.splitting.sums import BOTH_BASES, EMPTY, LEFT_BASE, POOL, RIGHT_BASE, RUNNING, combine
+from ensembles.splitting.search import NO_FEATURE, FeatureDraw, Rules, Searcher, find_split
+from ensembles.splitting.sums import (
+    BOTH_BASES,
+    EMPTY,
+    LEFT_BASE,
+    POOL,
+    RIGHT_BASE,
+    RUNNING,
+    add_slots,
+    clear_slot,
+)
 
 _NOWHERE = -1
 
@@ -31,14 +40,12 @@ class Level(NamedTuple):
     centre: Floats  # one target, shared by all nodes so that their sums can be added
 
 
-@fixed_types
 @kernel
 def split_parents(
     searcher: Searcher,
     rules: Rules,
-    examples: Examples,
+    bag: Bag,
     features: Indices,
-    stream: Stream,
     level: Level,
     wiring: Wiring,
     sketch: Sketch,
@@ -51,7 +58,8 @@ def split_parents(
     Before the level is wired, a node is split as in a tree, and becomes the next parent if it can be split.
     Afterwards a parent takes a new split only if that lowers the cost of its two children.
     """
-    n_split = 0
+    examples, n_split = bag.examples, 0
+    draw = FeatureDraw(features, 0, rules.max_features, bag.stream)
     for index in range(count):
         parent = index if is_wired else n_split
         bounds = level.parent_start[parent]
@@ -61,42 +69,40 @@ def split_parents(
         node = open_node(examples, searcher.gathered, rows, rules.criterion, level.centre[0])
         if node.is_pure:
             continue
-        score_to_beat = _load_bases(searcher, node, wiring, level.edge_of_side[parent], is_wired)
-        cut, _ = find_split(searcher, rules, node, features, 0, stream, is_wired, score_to_beat)
+        score_to_beat = _load_bases(searcher, node, wiring, parent, is_wired)
+        cut, _ = find_split(searcher, rules, node, draw, is_wired, score_to_beat)
         if cut.feature != NO_FEATURE:
-            parting = partition(searcher, rows, cut)
-            bounds[1] = bounds[0] + parting.n_left
+            sides = partition(searcher, rows, cut)
+            bounds[1] = bounds[0] + sides.n_left
             # Edges 2p and 2p + 1 keep their children; a crossed cut swaps which side follows which.
             for side in range(2):
                 edge = level.edge_of_side[parent, side] = 2 * parent + (side ^ cut.crossed)
                 _sum_edge(examples, level, level.rows[bounds[side] : bounds[side + 1]], wiring, edge)
             gain = _own_gain(searcher, node, wiring, 2 * parent)
-            record_split(sketch, first_split + parent, cut.feature, parting, gain)
+            record_split(sketch, first_split + parent, cut, sides, gain)
             if not is_wired:
                 level.node_code[index] = first_split + parent
             n_split += 1
         if is_wired:
-            pour(wiring, 2 * parent, 1.0)
-            pour(wiring, 2 * parent + 1, 1.0)
+            join_child(wiring, 2 * parent)
+            join_child(wiring, 2 * parent + 1)
     return n_split
 
 
 @inline
-def _load_bases(searcher: Searcher, node: Node, wiring: Wiring, edge_of_side: Ints, is_wired: bool) -> float:
-    """Take the parent's rows out of its children, which leaves the bases. Gives the score that it has now."""
+def _load_bases(searcher: Searcher, node: Node, wiring: Wiring, parent: int, is_wired: bool) -> float:
+    """Take the parent's rows out of its children, which leaves the bases, and return the score to beat."""
     sums, n_blocks = searcher.sums, node.n_blocks
-    for side in range(2):
-        if is_wired:
-            edge = (edge_of_side[0] & ~1) + side
-            pour(wiring, edge, -1.0)
-            _load_slot(searcher, node, LEFT_BASE + side, wiring.child_sums[:, wiring.child_of[edge]])
-        else:
-            combine(sums, n_blocks, LEFT_BASE + side, EMPTY, 1.0, EMPTY)
-    combine(sums, n_blocks, BOTH_BASES, LEFT_BASE, 1.0, RIGHT_BASE)
     if not is_wired:
+        for slot in (LEFT_BASE, RIGHT_BASE, BOTH_BASES):
+            clear_slot(sums, n_blocks, slot)
         return -np.inf
-    first_edge = edge_of_side[0] & ~1
-    score = _score_edges(searcher, node, wiring, first_edge, LEFT_BASE, BOTH_BASES)
+    for side in range(2):
+        edge = 2 * parent + side
+        leave_child(wiring, edge)
+        _load_slot(searcher, node, LEFT_BASE + side, wiring.child_sums[:, wiring.child_of[edge]])
+    add_slots(sums, n_blocks, BOTH_BASES, LEFT_BASE, RIGHT_BASE)
+    score = _score_edges(searcher, node, wiring, 2 * parent, LEFT_BASE, BOTH_BASES)
     return score + MARGIN * abs(score)
 
 
@@ -104,27 +110,30 @@ def _load_bases(searcher: Searcher, node: Node, wiring: Wiring, edge_of_side: In
 def _score_edges(
     searcher: Searcher, node: Node, wiring: Wiring, first_edge: int, origin: int, bases: int
 ) -> float:
+    """The score of a parent's present split, with slot `origin` on its left and `bases` in the pool."""
     _load_slot(searcher, node, RUNNING, wiring.edge_sums[first_edge])
     _load_slot(searcher, node, POOL, wiring.edge_sums[first_edge + 1])
-    combine(searcher.sums, node.n_blocks, POOL, POOL, 1.0, RUNNING)
-    combine(searcher.sums, node.n_blocks, POOL, POOL, 1.0, bases)
-    return largest(score_cuts(searcher.sums, node.criterion, node.n_blocks, origin, RUNNING, 1, 0))
+    add_slots(searcher.sums, node.n_blocks, POOL, POOL, RUNNING)
+    add_slots(searcher.sums, node.n_blocks, POOL, POOL, bases)
+    return largest(score_cuts(searcher.sums, node, origin, RUNNING, 1, 0))
 
 
 @inline
 def _own_gain(searcher: Searcher, node: Node, wiring: Wiring, first_edge: int) -> float:
     """The split's decrease in impurity among the parent's own rows."""
     score = _score_edges(searcher, node, wiring, first_edge, EMPTY, EMPTY)
-    return max(0.0, score - score_unsplit(searcher.sums, node.criterion, node.n_blocks))
+    return max(0.0, score - score_unsplit(searcher.sums, node))
 
 
 @inline
 def _load_slot(searcher: Searcher, node: Node, slot: int, quantities: Floats) -> None:
-    """Classes that the node lacks are left out, since no cut of it can change their part of the cost."""
+    """Copy an edge's or a child's sums into a slot of the search.
+
+    Classes that the node lacks are left out, since no cut of it can change their part of the cost.
+    """
     sums = searcher.sums
+    clear_slot(sums, node.n_blocks, slot)
     store(sums.totals, 4 * slot, four(0.0, quantities[0], quantities[1], 0.0))
-    for block in range(node.n_blocks):
-        store(sums.classes, slot * sums.stride + 8 * block, eight_zeros())
     for label in range(node.n_labels):
         sums.classes[slot * sums.stride + label] = quantities[1 + searcher.gathered.present[label]]
 
@@ -147,7 +156,7 @@ def _sum_edge(examples: Examples, level: Level, rows: Indices, wiring: Wiring, e
 
 @kernel
 def close_leaves(level: Level, n_nodes: int, sketch: Sketch, n_leaves: int) -> int:
-    """Make a leaf of each node that is not a parent. Gives the new count of leaves."""
+    """Make a leaf of each node that is not a parent. Returns the new count of leaves."""
     end = sketch.leaf_end[n_leaves - 1] if n_leaves else 0
     for node in range(n_nodes):
         if level.node_code[node] < 0:
@@ -167,16 +176,15 @@ def descend(level: Level, node_of_side: Offsets, n_nodes: int, bag: Indices) -> 
         starts[node] = 0
     for parent in range(len(node_of_side)):
         for side in range(2):
-            node, rows = (
-                node_of_side[parent, side],
-                level.rows[level.parent_start[parent, side] : level.parent_start[parent, side + 1]],
-            )
+            node, bounds = node_of_side[parent, side], level.parent_start[parent]
+            rows = level.rows[bounds[side] : bounds[side + 1]]
             starts[node + 2] += len(rows)
             for row in rows:
                 level.node_of_row[row] = node
     for node in range(n_nodes):
         starts[node + 2] += starts[node + 1]
-    # Filling each node moves its start, kept one place on, to its end: the next node's start.
+    # Node n's start is now in starts[n + 1]. Filling the node moves it on to the node's end, which is the
+    # start of node n + 1, so that afterwards every start is in its own place.
     for row in bag:
         node = level.node_of_row[row]
         if node != _NOWHERE:

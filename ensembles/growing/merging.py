@@ -23,7 +23,8 @@ MARGIN = 1e-9
 class Wiring(NamedTuple):
     """A set of rows is described by its weight, then its weighted target or the weight of each class.
 
-    Edges 2p and 2p + 1 leave parent p. Children's numbers are stored by quantity, eight children to a read.
+    Edges 2p and 2p + 1 leave parent p. Children's sums are stored quantity by quantity, so that eight
+    children can be priced at once.
     """
 
     edge_sums: Floats  # (edges, quantities)
@@ -47,14 +48,26 @@ def allocate_wiring(width: int, n_classes: int) -> Wiring:
 
 
 @inline
-def pour(wiring: Wiring, edge: int, sign: float) -> None:
-    """Add an edge's sums to its child, or take them away."""
+def join_child(wiring: Wiring, edge: int) -> None:
+    """Add an edge's sums to those of its child."""
+    _update_child(wiring, edge, 1.0)
+
+
+@inline
+def leave_child(wiring: Wiring, edge: int) -> None:
+    """Take an edge's sums out of those of its child."""
+    _update_child(wiring, edge, -1.0)
+
+
+@inline
+def _update_child(wiring: Wiring, edge: int, sign: float) -> None:
     child = wiring.child_of[edge]
     for quantity, amount in enumerate(wiring.edge_sums[edge]):
         if amount:
             wiring.child_sums[quantity, child] += sign * amount
-            terms = x_log_x(load8(wiring.child_sums[quantity], child & ~7))
-            store(wiring.child_terms[quantity], child & ~7, terms)
+            first_of_eight = child - child % 8
+            terms = x_log_x(load8(wiring.child_sums[quantity], first_of_eight))
+            store(wiring.child_terms[quantity], first_of_eight, terms)
 
 
 @inline
@@ -88,18 +101,19 @@ def move_edges(wiring: Wiring, edges: Offsets, width: int) -> int:
     for edge in edges:
         current, best, lowest = wiring.child_of[edge], NO_CHILD, np.inf
         if current != NO_CHILD:
-            pour(wiring, edge, -1.0)
+            leave_child(wiring, edge)
         _price(wiring, edge)
         if current != NO_CHILD:
             margin = wiring.edge_sums[edge, 0] if wiring.is_entropy else wiring.rises[current]
             best, lowest = current, wiring.rises[current] - MARGIN * margin
-        if wiring.child_of[edge ^ 1] != NO_CHILD:
-            wiring.rises[wiring.child_of[edge ^ 1]] = np.inf
+        siblings_child = wiring.child_of[edge ^ 1]  # edges 2p and 2p + 1 differ in their last bit
+        if siblings_child != NO_CHILD:
+            wiring.rises[siblings_child] = np.inf
         for child in range(width):
             if wiring.rises[child] < lowest:
                 best, lowest = child, wiring.rises[child]
         wiring.child_of[edge] = best
-        pour(wiring, edge, 1.0)
+        join_child(wiring, edge)
         n_moved += best != current
     return n_moved
 
@@ -117,4 +131,4 @@ def start_wiring(wiring: Wiring, n_edges: int, width: int) -> None:
 def _seed_children(wiring: Wiring, edges: Offsets) -> None:
     for child, edge in enumerate(edges):
         wiring.child_of[edge] = child
-        pour(wiring, edge, 1.0)
+        join_child(wiring, edge)

@@ -5,20 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets
+from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets, signed
+from ensembles.growing.bags import Bag
 from ensembles.jit import inline, kernel
 from ensembles.model.member import NUMERIC, Projection
 from ensembles.model.projection import project, term_value
 from ensembles.randomness import Stream, below
-from ensembles.splitting.node import Examples
-from ensembles.splitting.ranks import RankTable, start_column, write_rank
+from ensembles.splitting.ranks import HIGHEST_RANK, RankTable, start_column, write_rank
 
 # A category with more levels than this is cut in its order, as in a random forest, and is not rotated.
 MAX_INDICATORS = 16
 
 INDICATOR_WEIGHT = 2.0  # which gives an even indicator the spread of a scaled number
 
-_HIGHEST_RANK = 2**31
 _ROWS_FOR_SCALES = 2000
 
 
@@ -28,6 +27,15 @@ class Inputs(NamedTuple):
     terms: Projection
     columns: Floats  # the matrix, as (features, rows)
     levels: Ints
+
+
+class _Sampler(NamedTuple):
+    """Draws the rows that one group's components are found on."""
+
+    share: float
+    is_chosen: Flags  # by class; empty if every class is used
+    eligible: Indices  # the bag's rows of the chosen classes
+    times_drawn: Indices  # by position in `eligible`
 
 
 def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
@@ -41,7 +49,8 @@ def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
     numbers = np.flatnonzero((levels == 0) & (span > 1e-300) & (span < 1e300))
     centre, scale = _centres_and_scales(columns, numbers, lowest[numbers], span[numbers])
 
-    # One run of zeros around a 1 serves every indicator: it starts as far before the 1 as its level is high.
+    # The indicators share one table, which is all zeros but for a 1 in the middle. The indicator of level k
+    # starts reading it k places before the middle, so only level k finds the 1.
     level_values = np.zeros(2 * MAX_INDICATORS + 1, np.int32)
     level_values[MAX_INDICATORS] = 1
     indicators = []
@@ -69,7 +78,7 @@ def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
 def _centres_and_scales(
     columns: Floats, numbers: Offsets, lowest: Floats, span: Floats
 ) -> tuple[Floats, Floats]:
-    """The median, and the spread with the extremes drawn in, lest one wild value flatten all the others."""
+    """The median, and the spread with the extremes drawn in, so one wild value cannot flatten the rest."""
     sample = np.sort(columns[numbers, :: max(columns.shape[1] // _ROWS_FOR_SCALES, 1)], axis=1)
     last = np.count_nonzero(~np.isnan(sample), axis=1)[:, None] - 1
     low, median, high = np.take_along_axis(sample, (last * [0.01, 0.5, 0.99]).astype(np.intp), axis=1).T
@@ -84,37 +93,30 @@ class Rotator:
 
     def __init__(self, inputs: Inputs, n_groups: int, n_subset_classes: int, sample_share: float) -> None:
         """Each group takes a subset of `n_subset_classes` classes; if that is 0, it takes all rows."""
-        self._inputs, self._sample_share = inputs, sample_share
+        self._inputs = inputs
         n_inputs, n_rows = inputs.terms.n_outputs, inputs.columns.shape[1]
         self.n_outputs = n_inputs
         # Sizes differ by one at most, with the larger groups first.
         size, n_larger = divmod(n_inputs, n_groups)
         self._runs = [(size + 1, n_larger), (size, n_groups - n_larger)]
-        self._is_chosen = np.empty(n_subset_classes, np.bool_)
-        self._eligible, self._values = np.empty(n_rows + 1, np.uint32), np.empty(n_rows)
+        self._values = np.empty(n_rows)
+        self._sampler = _Sampler(
+            share=sample_share,
+            is_chosen=np.empty(n_subset_classes, np.bool_),
+            eligible=np.empty(n_rows + 1, np.uint32),
+            times_drawn=np.empty(n_rows, np.uint32),
+        )
 
-    def draw(
-        self, table: RankTable, first_column: int, examples: Examples, rows: Indices, stream: Stream
-    ) -> Projection:
+    def draw(self, table: RankTable, first_column: int, bag: Bag) -> Projection:
         terms = self._inputs.terms
         order = np.arange(terms.n_outputs, dtype=np.int32)
-        _shuffle(order, stream)
+        _shuffle(order, bag.stream)
         bounds = np.cumsum([0] + [size * count for size, count in self._runs])
         inputs, loadings, sizes = [], [], []
         for (size, count), (start, stop) in zip(self._runs, pairwise(bounds), strict=True):
             groups = order[start:stop].reshape(count, size)
             moments = np.zeros((count, size + 2, size))
-            _measure_groups(
-                self._inputs,
-                groups,
-                examples,
-                rows,
-                self._sample_share,
-                stream,
-                self._is_chosen,
-                self._eligible,
-                moments,
-            )
+            _measure_groups(self._inputs, groups, bag, self._sampler, moments)
             # All components are kept. Those of a group with no variance are the axes, so it stays unrotated.
             loadings.append(np.linalg.eigh(moments[:, :size]).eigenvectors.transpose(0, 2, 1).ravel())
             inputs.append(np.repeat(groups, size, axis=0).ravel())
@@ -140,34 +142,23 @@ def _shuffle(order: Ints, stream: Stream) -> None:
 
 
 @kernel
-def _measure_groups(
-    inputs: Inputs,
-    groups: Ints,
-    examples: Examples,
-    rows: Indices,
-    sample_share: float,
-    stream: Stream,
-    is_chosen: Flags,
-    eligible: Indices,
-    moments: Floats,
-) -> None:
+def _measure_groups(inputs: Inputs, groups: Ints, bag: Bag, sampler: _Sampler, moments: Floats) -> None:
     """Each group's scatter matrix (its lower triangle), on a bootstrap sample of some of the classes."""
     size = groups.shape[1]
     for group in range(len(groups)):
-        n_eligible = _rows_of_some_classes(examples, rows, stream, is_chosen, eligible)
+        n_rows, n_draws = _sample_rows(bag, sampler)
         scatter, sums, values = moments[group], moments[group, size], moments[group, size + 1]
-        n_draws = max(int(sample_share * n_eligible), 1)
-        for _ in range(n_draws):
-            row = eligible[np.uint64(below(stream, n_eligible))]
+        for at in range(n_rows):
+            row, times = sampler.eligible[at], sampler.times_drawn[at]
             for i in range(size):
-                term = groups[group, i]
-                feature = inputs.terms.feature[term]
+                term = np.uint32(groups[group, i])
+                feature = np.uint32(inputs.terms.feature[term])
                 values[i] = term_value(
                     inputs.terms, term, inputs.levels[feature], inputs.columns[feature, row]
                 )
-                sums[i] += values[i]
+                sums[i] += times * values[i]
                 for j in range(i + 1):
-                    scatter[i, j] += values[i] * values[j]
+                    scatter[i, j] += times * values[i] * values[j]
         for i in range(size):
             for j in range(i + 1):
                 spread = scatter[i, j] - sums[i] * sums[j] / n_draws
@@ -176,16 +167,36 @@ def _measure_groups(
 
 
 @inline
-def _rows_of_some_classes(
-    examples: Examples, rows: Indices, stream: Stream, is_chosen: Flags, eligible: Indices
-) -> int:
+def _sample_rows(bag: Bag, sampler: _Sampler) -> tuple[int, int]:
+    """Draw with replacement from the rows of some classes, and return the numbers of rows and of draws.
+
+    The rows that were drawn are left in `sampler.eligible` in ascending order, which is quickest to read.
+    """
+    eligible, times_drawn = sampler.eligible, sampler.times_drawn
+    n_eligible = _rows_of_some_classes(bag, sampler.is_chosen, eligible)
+    n_draws = max(int(sampler.share * n_eligible), 1)
+    for at in range(n_eligible):
+        times_drawn[at] = 0
+    for _ in range(n_draws):
+        times_drawn[np.uint64(below(bag.stream, n_eligible))] += 1
+    n_rows = 0
+    for at in range(n_eligible):
+        times = times_drawn[at]
+        eligible[np.uint64(n_rows)], times_drawn[np.uint64(n_rows)] = eligible[at], times
+        n_rows += times > 0
+    return n_rows, n_draws
+
+
+@inline
+def _rows_of_some_classes(bag: Bag, is_chosen: Flags, eligible: Indices) -> int:
+    """Choose each class by the toss of a coin, again if that leaves no rows, and list the chosen rows."""
     n_eligible = 0
     while not n_eligible:
-        for known_as in range(len(is_chosen)):
-            is_chosen[known_as] = below(stream, 2)
-        for row in rows:
+        for class_index in range(len(is_chosen)):
+            is_chosen[class_index] = below(bag.stream, 2)
+        for row in bag.rows:
             eligible[np.uint64(n_eligible)] = row
-            n_eligible += is_chosen[np.uint32(examples.targets[row])] if len(is_chosen) else True
+            n_eligible += is_chosen[np.uint32(bag.examples.targets[row])] if len(is_chosen) else True
     return n_eligible
 
 
@@ -193,18 +204,19 @@ def _rows_of_some_classes(
 def _rank_outputs(
     rotation: Projection, inputs: Inputs, values: Floats, table: RankTable, first_column: int
 ) -> None:
-    """Stand-ins for ranks that need no sort: the values, with long tails drawn in, on 2**31 steps."""
+    """Write each output into the rank table. Its step stands in for its rank, which would need a sort."""
     for output in range(len(rotation.start) - 1):
         project(rotation, output, inputs.levels, inputs.columns, 0, values)
-        column = start_column(table, first_column + output, _HIGHEST_RANK)
+        column = start_column(table, first_column + output, HIGHEST_RANK)
         for row, value in enumerate(values):
             write_rank(column, row, _step_of(value))
 
 
 @inline
 def _step_of(value: float) -> int:
+    """The value's place among the steps. They are finest near 0, and every number falls on one."""
     squashed = np.copysign(1.0 - 4.0 / (4.0 + abs(value)), value)
-    return int((squashed + 1.0) * (_HIGHEST_RANK // 2 - 1)) + 1
+    return signed(np.int32((squashed + 1.0) * (HIGHEST_RANK // 2 - 1))) + 1
 
 
 @inline

@@ -1,97 +1,132 @@
 """Growing a tree, depth first."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ensembles.arrays import Indices, Offsets
-from ensembles.growing.bags import Bags, bag_of
-from ensembles.growing.sketch import Sketch, record_split, sketch_of
-from ensembles.jit import fixed_types, inline, kernel
-from ensembles.randomness import Stream
+from ensembles.growing.bags import Bag, Bags, bag_of
+from ensembles.growing.sketch import Sketch, Sketches, record_split, sketch_of
+from ensembles.jit import inline, kernel
 from ensembles.splitting.criteria import score_unsplit
-from ensembles.splitting.node import Examples, open_node
+from ensembles.splitting.node import Node, open_node
 from ensembles.splitting.partition import partition
-from ensembles.splitting.search import NO_FEATURE, Rules, Searcher, find_split
+from ensembles.splitting.search import NO_FEATURE, Cut, FeatureDraw, Rules, Searcher, find_split, no_cut
 
-_END, _DEPTH, _N_CONSTANT, _EDGE = range(4)
-_ROOT_EDGE = -1
+_NO_PARENT = -1
+_LEFT, _RIGHT = 0, 1
+
+
+class _Pending(NamedTuple):
+    """A node that has its rows, `sketch.leaf_rows[start:end]`, and is not yet a split or a leaf."""
+
+    start: int
+    end: int
+    depth: int
+    n_constant: int  # how many features its ancestors found to be constant
+    parent: int
+    side: int
 
 
 class TreeGrower:
     def __init__(self, searcher: Searcher, rules: Rules, n_rows: int) -> None:
         self._searcher, self._rules = searcher, rules
-        self._stack = np.empty((min(n_rows, rules.max_depth) + 1, 4), np.int64)
+        self._stack = np.empty((min(n_rows, rules.max_depth) + 1, len(_Pending._fields)), np.int64)
         self.max_splits = n_rows
 
-    def grow(self, bags: Bags, features: Indices, sketches: Sketch) -> None:
+    def grow(self, bags: Bags, features: Indices, sketches: Sketches) -> None:
         """Fill each member's sketch."""
         _grow_trees(self._searcher, self._rules, bags, features, self._stack, sketches)
 
 
-@fixed_types
 @kernel
 def _grow_trees(
-    searcher: Searcher, rules: Rules, bags: Bags, features: Indices, stack: Offsets, sketches: Sketch
+    searcher: Searcher, rules: Rules, bags: Bags, features: Indices, stack: Offsets, sketches: Sketches
 ) -> None:
     for member in range(len(bags.sizes)):
-        (examples, bag, stream), sketch = bag_of(bags, member), sketch_of(sketches, member)
-        for position, row in enumerate(bag):
-            sketch.leaf_rows[position] = row
-        sketch.size[0], sketch.size[1] = _grow_tree(
-            searcher, rules, examples, len(bag), features[member], stream, stack, sketch
+        sketches.n_splits[member], sketches.n_leaves[member] = _grow_tree(
+            searcher, rules, bag_of(bags, member), features[member], stack, sketch_of(sketches, member)
         )
 
 
 @inline
 def _grow_tree(
-    searcher: Searcher,
-    rules: Rules,
-    examples: Examples,
-    n_rows: int,
-    features: Indices,
-    stream: Stream,
-    stack: Offsets,
-    sketch: Sketch,
+    searcher: Searcher, rules: Rules, bag: Bag, features: Indices, stack: Offsets, sketch: Sketch
 ) -> tuple[int, int]:
-    """Split the first `n_rows` of `sketch.leaf_rows` until nothing can be, and count the splits and leaves.
+    """Split the bag until no node can be split, and return the numbers of splits and leaves.
 
-    Left sides go first, so the node in hand always starts where the last leaf ended.
+    Each split reorders its node's rows in place, and its left side is grown first. So the leaves are finished
+    from left to right, and `sketch.leaf_rows` ends up holding the bag leaf by leaf.
     """
-    n_splits = n_leaves = n_waiting = 0
-    start, end, depth, n_constant, edge = 0, n_rows, 0, 0, _ROOT_EDGE
-    while True:
-        rows, child = sketch.leaf_rows[start:end], ~n_leaves
-        if depth < rules.max_depth and len(rows) >= 2 * rules.min_rows:
-            node = open_node(examples, searcher.gathered, rows, rules.criterion, examples.targets[rows[0]])
-            if not node.is_pure:
-                cut, n_constant = find_split(
-                    searcher, rules, node, features, n_constant, stream, False, -np.inf
-                )
-                if cut.feature != NO_FEATURE:
-                    gain = cut.score - score_unsplit(searcher.sums, node.criterion, node.n_blocks)
-                    if node.criterion != rules.criterion:
-                        gain *= 2  # Gini on two classes, which was searched as squared error
-                    parting = partition(searcher, rows, cut)
-                    record_split(sketch, n_splits, cut.feature, parting, max(gain, 0.0))
-                    child, depth = n_splits, depth + 1
-                    waiting = stack[n_waiting]
-                    waiting[_END], waiting[_DEPTH], waiting[_N_CONSTANT] = end, depth, n_constant
-                    waiting[_EDGE] = 2 * child + 1
-                    n_splits, n_waiting, end = n_splits + 1, n_waiting + 1, start + parting.n_left
-        if edge != _ROOT_EDGE:
-            sketch.children[edge >> 1, edge & 1] = child
-        if child >= 0:
-            edge = 2 * child
+    for position, row in enumerate(bag.rows):
+        sketch.leaf_rows[position] = row
+    n_splits = n_leaves = 0
+    n_pending = _push(stack, 0, _Pending(0, len(bag.rows), 0, 0, _NO_PARENT, _LEFT))
+    while n_pending:
+        node, n_pending = _pop(stack, n_pending)
+        rows = sketch.leaf_rows[node.start : node.end]
+        cut, gain, n_constant = _choose_cut(searcher, rules, bag, features, node, rows)
+        if cut.feature == NO_FEATURE:
+            _attach(sketch, node, ~n_leaves)
+            sketch.leaf_end[n_leaves] = node.end
+            n_leaves += 1
             continue
-        sketch.leaf_end[n_leaves] = end
-        n_leaves += 1
-        if not n_waiting:
-            return n_splits, n_leaves
-        n_waiting -= 1
-        waiting = stack[n_waiting]
-        start, end, depth, n_constant, edge = (
-            end,
-            waiting[_END],
-            waiting[_DEPTH],
-            waiting[_N_CONSTANT],
-            waiting[_EDGE],
-        )
+        sides = partition(searcher, rows, cut)
+        record_split(sketch, n_splits, cut, sides, gain)
+        _attach(sketch, node, n_splits)
+        middle, depth = node.start + sides.n_left, node.depth + 1
+        n_pending = _push(stack, n_pending, _Pending(middle, node.end, depth, n_constant, n_splits, _RIGHT))
+        n_pending = _push(stack, n_pending, _Pending(node.start, middle, depth, n_constant, n_splits, _LEFT))
+        n_splits += 1
+    return n_splits, n_leaves
+
+
+@inline
+def _choose_cut(
+    searcher: Searcher, rules: Rules, bag: Bag, features: Indices, pending: _Pending, rows: Indices
+) -> tuple[Cut, float, int]:
+    """The node's best cut, or none for a leaf; its decrease in impurity; and the constant features' count."""
+    if pending.depth == rules.max_depth or len(rows) < 2 * rules.min_rows:
+        return no_cut(-np.inf), 0.0, 0
+    node = open_node(bag.examples, searcher.gathered, rows, rules.criterion, bag.examples.targets[rows[0]])
+    if node.is_pure:
+        return no_cut(-np.inf), 0.0, 0
+    n_wanted = _features_to_draw(rules, len(rows) / len(bag.rows))
+    draw = FeatureDraw(features, pending.n_constant, n_wanted, bag.stream)
+    cut, n_constant = find_split(searcher, rules, node, draw, False, -np.inf)
+    return cut, _gain(searcher, rules, node, cut), n_constant
+
+
+@inline
+def _features_to_draw(rules: Rules, share_of_rows: float) -> int:
+    """`max_features` at the root, falling with the square root of the node's size to `min_features`."""
+    if rules.min_features == rules.max_features:
+        return rules.max_features
+    return max(int(rules.max_features * np.sqrt(share_of_rows)), rules.min_features)
+
+
+@inline
+def _gain(searcher: Searcher, rules: Rules, node: Node, cut: Cut) -> float:
+    gain = max(cut.score - score_unsplit(searcher.sums, node), 0.0)
+    # A node of two classes is searched by squared error, which is half of its Gini impurity.
+    return gain if node.criterion == rules.criterion else 2 * gain
+
+
+@inline
+def _attach(sketch: Sketch, node: _Pending, child: int) -> None:
+    """Tell the node's parent which split, or ~leaf, the node became."""
+    if node.parent != _NO_PARENT:
+        sketch.children[np.uint64(node.parent), np.uint64(node.side)] = child
+
+
+@inline
+def _push(stack: Offsets, size: int, node: _Pending) -> int:
+    top = stack[np.uint64(size)]
+    top[0], top[1], top[2], top[3], top[4], top[5] = node
+    return size + 1
+
+
+@inline
+def _pop(stack: Offsets, size: int) -> tuple[_Pending, int]:
+    top = stack[np.uint64(size - 1)]
+    return _Pending(top[0], top[1], top[2], top[3], top[4], top[5]), size - 1

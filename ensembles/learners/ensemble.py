@@ -11,7 +11,7 @@ from ensembles.arrays import Floats
 from ensembles.growing.bags import Bagging, Bags, allocate_bags, fill_bags
 from ensembles.growing.dag import DagGrower
 from ensembles.growing.features import FeatureMaker
-from ensembles.growing.finishing import Source, finish
+from ensembles.growing.finishing import RawTable, finish
 from ensembles.growing.sketch import allocate_sketches
 from ensembles.growing.tree import TreeGrower
 from ensembles.model.matrix import flatten
@@ -39,31 +39,29 @@ class Recipe(NamedTuple):
     make_grower: Callable[[Searcher, int], Grower]  # also takes the number of features
 
 
-class _Workbench:
+class _Workspace:
     """One thread's arrays and spare columns of the rank table, which serve for batch after batch."""
 
     def __init__(
         self,
         recipe: Recipe,
-        source: Source,
+        raw: RawTable,
         table: RankTable,
         first_spare: int,
         maker: FeatureMaker,
         bags: Bags,
     ) -> None:
-        self._recipe, self._source, self._table = recipe, source, table
+        self._recipe, self._raw, self._table = recipe, raw, table
         self._first_spare, self._maker, self._bags = first_spare, maker, bags
         n_members, n_rows = bags.weights.shape
-        self._grower = recipe.make_grower(
-            allocate_searcher(table, n_rows, source.n_classes), maker.n_features
-        )
+        self._grower = recipe.make_grower(allocate_searcher(table, n_rows, raw.n_classes), maker.n_features)
         self._sketches = allocate_sketches(n_members, n_rows, self._grower.max_splits)
 
     def grow(self, members: range, impurity: Floats) -> list[Member]:
         bags = fill_bags(self._recipe.bagging, members, self._recipe.row_weights, self._bags)
         features = self._maker.derive(self._table, self._first_spare, bags)
         self._grower.grow(bags, features.columns, self._sketches)
-        return finish(self._sketches, bags, features, self._source, impurity)
+        return finish(self._sketches, bags, features, self._raw, impurity)
 
 
 def grow_members(
@@ -74,23 +72,26 @@ def grow_members(
     work = batches(range(len(members)), _batch_size(len(members), data.n_rows, makers[0], threads))
     makers += [recipe.make_features() for _ in range(min(threads, len(work)) - 1)]
     levels, n_spare = data.schema.feature_levels, makers[0].n_derived * len(work[0])
-    table = rank_matrix(data.matrix, levels, spare_columns=n_spare * len(makers), threads=threads)
-    source = Source(flatten(data.matrix), levels, np.array(data.y), data.target.n_classes)
-    # A power of two changes no digit, and keeps the squares of very large or small targets in range.
-    targets = source.y if source.n_classes else np.ldexp(source.y, -np.frexp(np.ptp(source.y))[1])
-    idle: SimpleQueue[_Workbench] = SimpleQueue()
+    table = rank_matrix(
+        data.matrix, levels, makers[0].plain, spare_columns=n_spare * len(makers), threads=threads
+    )
+    raw = RawTable(flatten(data.matrix), levels, np.array(data.y), data.target.n_classes)
+    # The search sees targets scaled to a range near 1, so that their squares neither overflow nor vanish.
+    # The scale is a power of two, which rounds nothing.
+    targets = raw.y if raw.n_classes else np.ldexp(raw.y, -np.frexp(np.ptp(raw.y))[1])
+    idle: SimpleQueue[_Workspace] = SimpleQueue()
     for thread, maker in enumerate(makers):
         bags = allocate_bags(targets, len(work[0]))
-        idle.put(_Workbench(recipe, source, table, len(levels) + thread * n_spare, maker, bags))
+        idle.put(_Workspace(recipe, raw, table, len(levels) + thread * n_spare, maker, bags))
 
     impurity = np.zeros((len(members), len(levels)))
 
     def grow_batch(places: range) -> list[Member]:
-        workbench, own = idle.get(), slice(places.start, places.stop)
+        workspace, own = idle.get(), slice(places.start, places.stop)
         try:
-            return workbench.grow(members[own], impurity[own])
+            return workspace.grow(members[own], impurity[own])
         finally:
-            idle.put(workbench)
+            idle.put(workspace)
 
     grown: list[Member] = []
     for batch in map_in_order(grow_batch, work, len(makers)):

@@ -20,7 +20,7 @@ from ensembles.model.validation import LARGEST_VALUE
 from ensembles.parallel import thread_count
 from ensembles.progress import Progress, portion
 from ensembles.schema import Task, TrainingData
-from ensembles.splitting.criteria import ENTROPY, GINI, SQUARED_ERROR
+from ensembles.splitting.node import ENTROPY, GINI, SQUARED_ERROR
 from ensembles.splitting.search import Rules, Searcher
 
 _NO_LIMIT = 2**31 - 1
@@ -147,6 +147,11 @@ class Learner(BaseModel):
         is_plain = np.ones(data.matrix.shape[1], np.bool_)
         return lambda: FeatureMaker(data, is_plain, jitter=not self.is_exact)
 
+    def _features_a_split(self, n_features: int, task: Task) -> tuple[int, int]:
+        """How many features the smallest nodes draw, and how many the root does."""
+        count = parameters.features_a_split(self.max_features, n_features, is_regression=task == "regression")
+        return count, count
+
     def _grower(self, data: TrainingData, searcher: Searcher, rules: Rules) -> Grower:
         return TreeGrower(searcher, rules, data.n_rows)
 
@@ -159,11 +164,11 @@ class Learner(BaseModel):
         min_rows = self.leaf_size(data.n_rows, data.target.task)
         if self.class_weight is not None and self.min_samples_leaf is None:
             min_rows = max(min_rows, leaf_size_for_class_weights(data, self.class_weight))
+        fewest, most = self._features_a_split(n_features, data.target.task)
         return Rules(
             criterion=criterion,
-            max_features=parameters.features_a_split(
-                self.max_features, n_features, is_regression=not n_classes
-            ),
+            max_features=most,
+            min_features=fewest,
             max_depth=self.max_depth or _NO_LIMIT,
             min_rows=min_rows,
             exhaustive=self.is_exact,

@@ -22,7 +22,8 @@ MaxFeatures = Annotated[
     Count | Share | Literal["sqrt", "log2", "all", "auto"] | None,
     Field(
         description="Features drawn for each split: a count, a share (1.0 is all), sqrt, log2, or all "
-        "(also null). auto is sqrt for classification and half for regression."
+        "(also null). auto is sqrt for classification and half for regression; in a rotation forest it is "
+        "all at the root, falling to 64 in small nodes."
     ),
 ]
 Criterion = Annotated[

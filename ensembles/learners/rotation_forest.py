@@ -10,10 +10,11 @@ from ensembles.growing.features import FeatureMaker
 from ensembles.growing.rotation import Rotator, choose_inputs
 from ensembles.learners import parameters
 from ensembles.learners.random_forest import RandomForest
-from ensembles.schema import TrainingData
+from ensembles.schema import Task, TrainingData
 
 DEFAULT_GROUP_SIZE = 4  # the paper has 3, which measured a quarter of a point worse
 MAX_GROUP_SIZE = 128
+FEWEST_FEATURES = 64
 
 
 class RotationForest(RandomForest):
@@ -21,7 +22,7 @@ class RotationForest(RandomForest):
 
     algorithm = "rotation_forest"
 
-    max_features: parameters.MaxFeatures = "all"
+    max_features: parameters.MaxFeatures = "auto"
     bootstrap: parameters.Bootstrap = False
     max_samples: parameters.MaxSamples = 0.8
     group_size: StrictInt | None = Field(
@@ -45,6 +46,13 @@ class RotationForest(RandomForest):
 
     def _class_criterion(self) -> str:
         return self.criterion or "entropy"
+
+    def _features_a_split(self, n_features: int, task: Task) -> tuple[int, int]:
+        # The paper searches every component. On a wide table that is most of the time spent, and it matters
+        # only in large nodes: they can find the few useful components among many, and small nodes cannot.
+        if self.max_features == "auto":
+            return min(FEWEST_FEATURES, n_features), n_features
+        return super()._features_a_split(n_features, task)
 
     def _features(self, data: TrainingData) -> Callable[[], FeatureMaker]:
         levels, n_classes = data.schema.feature_levels, data.target.n_classes

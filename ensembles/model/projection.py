@@ -1,4 +1,4 @@
-"""The one projection kernel, for training and serving, and the joining and trimming of projections."""
+"""The one projection kernel, for training and serving, and the joining of projections."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from ensembles.arrays import Floats, Ints
 from ensembles.jit import inline, kernel
 from ensembles.model.member import NUMERIC, Projection
-
-_UNUSED = -1
 
 
 @inline
@@ -61,56 +59,6 @@ def join_projections(projections: Sequence[Projection]) -> Projection:
     table = np.where(table == NUMERIC, table, table + table_shift)
     # Each part's `start` begins again at 0, and every output has a term.
     return Projection(_starts(sizes[sizes > 0]), feature, centre, weight, table, level_values)
-
-
-@inline
-def projection_of(batch: Projection, member: int) -> Projection:
-    """From arrays that have a row for each member."""
-    start, feature, centre, weight, table, level_values = batch
-    return Projection(
-        start[member], feature[member], centre[member], weight[member], table[member], level_values[member]
-    )
-
-
-@inline
-def keep_tested_outputs(
-    whole: Projection, levels: Ints, tested: Ints, places: Ints, kept: Projection
-) -> tuple[int, int, int]:
-    """Copy only the outputs that splits test, which on a wide table are few, and renumber those in `tested`.
-
-    Gives the numbers of outputs, terms and level values kept. `places` has room for all outputs and values.
-    """
-    for at in range(len(places)):
-        places[at] = _UNUSED
-    output_place, value_place = places[: len(whole.start) - 1], places[len(whole.start) :]
-    for feature in tested:
-        if feature >= len(levels):
-            output_place[feature - len(levels)] = 0
-    n_outputs = n_terms = n_values = kept.start[0] = 0
-    for output in range(len(output_place)):
-        if output_place[output] == _UNUSED:
-            continue
-        for term in range(whole.start[output], whole.start[output + 1]):
-            feature, table = whole.feature[term], whole.table[term]
-            kept.feature[n_terms], kept.table[n_terms] = feature, table
-            kept.centre[n_terms], kept.weight[n_terms] = whole.centre[term], whole.weight[term]
-            n_terms += 1
-            if table != NUMERIC:
-                for at in range(table, table + levels[feature] + 1):
-                    value_place[at] = 0
-        output_place[output], kept.start[n_outputs + 1] = n_outputs, n_terms
-        n_outputs += 1
-    for at in range(len(value_place)):
-        if value_place[at] != _UNUSED:
-            value_place[at], kept.level_values[n_values] = n_values, whole.level_values[at]
-            n_values += 1
-    for term in range(n_terms):
-        if kept.table[term] != NUMERIC:
-            kept.table[term] = value_place[kept.table[term]]
-    for split, feature in enumerate(tested):
-        if feature >= len(levels):
-            tested[split] = len(levels) + output_place[feature - len(levels)]
-    return n_outputs, n_terms, n_values
 
 
 def _starts(sizes: ArrayLike) -> Ints:

@@ -10,14 +10,14 @@ import numpy as np
 
 from ensembles.arrays import Indices, signed
 from ensembles.jit import inline
-from ensembles.lanes import bit_length, count_below, eight_zeros, four, lowest_bit, store
+from ensembles.lanes import bit_length, count_below, lowest_bit
 from ensembles.splitting.node import Gathered, Node, add_row
-from ensembles.splitting.ranks import BLANK, RankTable, column_for_node, rank_at, word_at
-from ensembles.splitting.sums import N_BUCKETS, N_COPIES, Sums, combine
+from ensembles.splitting.ranks import BLANK, HIGHEST_RANK, RankTable, column_for_node, rank_at, word_at
+from ensembles.splitting.sums import N_BUCKETS, N_COPIES, Sums, add_slots, clear_slot
 
 PADDING = 16  # `count_below` reads this far past a node's ranks
 
-_NO_RANK = 0xFFFFFFFF
+_ABOVE_EVERY_RANK = HIGHEST_RANK + 1
 _BY_COUNTING = -1
 _ROWS_FOR_VECTORS = 32
 
@@ -47,17 +47,18 @@ def allocate_bucketing(n_rows: int) -> Bucketing:
 
 @inline
 def gather_ranks(table: RankTable, feature: int, rows: Indices, ranks: Indices) -> int:
-    """Copy the rows' ranks, and give the bits in which they differ: none, if the feature is constant."""
+    """Copy the rows' ranks, and return the bits in which they differ: none, if the feature is constant."""
     column = column_for_node(table, feature, len(rows))
-    first, mask, differing = np.uint32(rank_at(column, rows[0])), np.uint32(column[2]), np.uint32(0)
-    # Only the copy must go row by row. On its own the rest is vectorised, which pays in all but small nodes.
-    is_copied = len(rows) >= _ROWS_FOR_VECTORS
-    for position in range(len(rows) if is_copied else 0):
-        ranks[position] = word_at(column, rows[position])
+    first, mask, differing = np.uint32(rank_at(column, rows[0])), np.uint32(column.mask), np.uint32(0)
+    # Fetching must go row by row, but masking and comparing can take many rows at once. In all but small
+    # nodes it therefore pays to fetch in a loop of its own.
+    fetches_first = len(rows) >= _ROWS_FOR_VECTORS
+    if fetches_first:
+        for position in range(len(rows)):
+            ranks[position] = word_at(column, rows[position])
     for position in range(len(rows)):
-        ranks[position] = rank = np.uint32(
-            (ranks[position] if is_copied else word_at(column, rows[position])) & mask
-        )
+        word = ranks[position] if fetches_first else word_at(column, rows[position])
+        ranks[position] = rank = np.uint32(word & mask)
         differing = np.uint32(differing | (rank ^ first))
     return signed(differing)
 
@@ -66,8 +67,9 @@ def gather_ranks(table: RankTable, feature: int, rows: Indices, ranks: Indices) 
 def fill_buckets(
     sums: Sums, gathered: Gathered, node: Node, ranks: Indices, differing: int, scratch: Bucketing
 ) -> Buckets:
+    """Add each row to its bucket's slot. `differing` is what `gather_ranks` returned."""
     n_rows = len(node.rows)
-    if differing < N_BUCKETS:
+    if differing < N_BUCKETS:  # the ranks differ only in their last six bits, which can name the bucket
         bucket_of, start, shift, has_blanks = ranks, ranks[0] & -N_BUCKETS, 0, ranks[0] < N_BUCKETS
     elif n_rows <= N_BUCKETS:
         _bucket_by_counting(ranks, n_rows, scratch)
@@ -75,7 +77,8 @@ def fill_buckets(
     else:
         start, shift, has_blanks = _bucket_by_range(ranks, n_rows, scratch.of_row)
         bucket_of = scratch.of_row
-    # Adding to the last row's bucket waits for that sum, so a crowded node fills copies in turn.
+    # Two rows in a row that share a bucket must be added one after the other. So when there are many rows
+    # to a bucket, they go to four copies of it in turn, and the processor can add them side by side.
     in_turn = n_rows >= 16 + 2 * min(differing, N_BUCKETS)
     # Two calls, so that each compiles to a loop with no test in it.
     if node.n_blocks:
@@ -89,8 +92,9 @@ def fill_buckets(
 
 @inline
 def _bucket_by_counting(ranks: Indices, n_rows: int, scratch: Bucketing) -> None:
+    """In a node of at most 64 rows, a row's bucket is the number of rows with a lower rank."""
     for position in range(PADDING):
-        ranks[np.uint64(n_rows + position)] = _NO_RANK
+        ranks[np.uint64(n_rows + position)] = _ABOVE_EVERY_RANK
     for position in range(n_rows):
         rank = ranks[position]
         bucket = count_below(ranks, 0, rank)
@@ -105,14 +109,15 @@ def _bucket_by_counting(ranks: Indices, n_rows: int, scratch: Bucketing) -> None
 
 @inline
 def _bucket_by_range(ranks: Indices, n_rows: int, bucket_of: Indices) -> tuple[int, int, bool]:
-    lowest, highest, start = np.uint32(_NO_RANK), np.uint32(0), np.uint32(_NO_RANK)
+    """Cut the node's range of ranks into equal buckets. Returns the `start`, `shift` and `has_blanks`."""
+    lowest, highest, start = np.uint32(_ABOVE_EVERY_RANK), np.uint32(0), np.uint32(_ABOVE_EVERY_RANK)
     for position in range(n_rows):
         lowest, highest = min(lowest, ranks[position]), max(highest, ranks[position])
         start = min(start, np.uint32(ranks[position] - 1))  # a blank wraps round, and so is passed over
     shift = bit_length((highest - start - 1) // (N_BUCKETS - 1))
     round_up = np.uint32((1 << shift) - 1 - start)
     for position in range(n_rows):
-        bucket_of[position] = np.uint32(max(ranks[position], start) + round_up) >> np.uint32(shift)
+        bucket_of[position] = np.uint32(max(ranks[position], start) + round_up) >> np.uint32(shift & 31)
     return signed(start), shift, lowest == BLANK
 
 
@@ -139,17 +144,23 @@ def _merge_copies(sums: Sums, n_blocks: int, occupied: int) -> None:
         bucket = lowest_bit(occupied)
         for copy in range(1, N_COPIES):
             slot = bucket + copy * N_BUCKETS
-            combine(sums, n_blocks, bucket, bucket, 1.0, slot)
-            store(sums.totals, 4 * slot, four(0.0, 0.0, 0.0, 0.0))
-            for block in range(n_blocks):
-                store(sums.classes, slot * sums.stride + 8 * block, eight_zeros())
+            add_slots(sums, n_blocks, bucket, bucket, slot)
+            clear_slot(sums, n_blocks, slot)
         occupied &= occupied - 1
+
+
+@inline
+def hides_cuts(buckets: Buckets) -> bool:
+    """Whether a bucket can hold several distinct values."""
+    return buckets.shift > 0
 
 
 @inline
 def last_rank(buckets: Buckets, scratch: Bucketing, index: int) -> int:
     """The highest rank that the occupied bucket with this index can hold."""
     bucket = scratch.order[np.uint64(index)]
+    if buckets.has_blanks and bucket == 0:
+        return BLANK
     if buckets.shift == _BY_COUNTING:
         return signed(scratch.rank_in[bucket])
     return buckets.start + (signed(bucket) << buckets.shift)

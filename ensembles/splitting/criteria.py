@@ -1,4 +1,11 @@
-"""How good a cut is. A score is minus the weighted impurity of both sides, less a constant of the node."""
+"""How good a cut is. A score is minus the weighted impurity of both sides, less a constant of the node.
+
+With w for a side's weight, t for its weighted target and c for the weight of one class in it, a side scores:
+
+    squared error   t**2 / w
+    Gini            sum(c**2) / w
+    entropy         sum(c ln c) - w ln w
+"""
 
 import numpy as np
 
@@ -7,18 +14,17 @@ from ensembles.lanes import (
     Lanes,
     at_least,
     eight_zeros,
+    first_bits,
     four,
     lane,
     load_first_three,
+    load_spaced,
     overwrite,
     split_exponent,
     total,
 )
-from ensembles.splitting.sums import POOL, ROWS, TARGET, WEIGHT, Sums, classes_of, totals_of, weight_of
-
-# Gini and squared error are one formula: squared sums over weight. Gini on two classes is squared error
-# on a target of 0 and 1 (halved), so it takes that cheaper path.
-SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2
+from ensembles.splitting.node import ENTROPY, GINI, SQUARED_ERROR, Node
+from ensembles.splitting.sums import POOL, ROWS, TARGET, WEIGHT, Sums, class_weight_of, classes_of, totals_of
 
 LIGHTEST_WEIGHT = 1e-100  # beside a mean of 1; a product of lighter ones could round to zero
 
@@ -27,7 +33,10 @@ _LOG_2 = 0.6931471805599453
 
 @inline
 def x_log_x(x: Lanes) -> Lanes:
-    """x ln x in every lane (0 for 0) by the series for atanh: good to 1e-12, and the same everywhere."""
+    """x ln x in every lane, and 0 for 0. It is good to 1e-12, and gives the same bits on every machine.
+
+    With x = m * 2**e and z = (m - 1) / (m + 1), ln x = e ln 2 + 2 (z + z**3 / 3 + z**5 / 5 + ...).
+    """
     mantissa, exponent = split_exponent(x)
     z = (mantissa - 1.0) / (mantissa + 1.0)
     z2 = z * z
@@ -38,10 +47,8 @@ def x_log_x(x: Lanes) -> Lanes:
 
 
 @inline
-def score_cuts(
-    sums: Sums, criterion: int, n_blocks: int, origin: int, first_slot: int, n_cuts: int, min_rows: int
-) -> Lanes:
-    """Score up to eight cuts: slots `origin` and `first_slot + i` go left, the rest of the pool right.
+def score_cuts(sums: Sums, node: Node, origin: int, first_slot: int, n_cuts: int, min_rows: int) -> Lanes:
+    """Score up to eight cuts, one a lane. Slots `origin` and `first_slot + i` go left, and the rest right.
 
     A cut scores -inf if a side has fewer than `min_rows`, or a weight that is lost in rounding.
     """
@@ -49,47 +56,45 @@ def score_cuts(
     rows, weights, targets = load_first_three(sums.totals, 4 * first_slot)
     left_rows, left_weights = rows + lane(base, ROWS), weights + lane(base, WEIGHT)
     right_rows, right_weights = lane(pool, ROWS) - left_rows, lane(pool, WEIGHT) - left_weights
-    if criterion == SQUARED_ERROR:
+    if node.criterion == SQUARED_ERROR:
         left = targets + lane(base, TARGET)
         right = lane(pool, TARGET) - left
-        terms = left * left * right_weights + right * right * left_weights
+        left_terms, right_terms = left * left, right * right
     else:
-        terms = eight_zeros()
-        for cut in range(n_cuts):
-            terms = overwrite(
-                terms, 1 << cut, _class_terms(sums, criterion, n_blocks, origin, first_slot + cut)
-            )
-    if criterion == ENTROPY:
-        scores = terms - x_log_x(left_weights) - x_log_x(right_weights)
-    else:
-        scores = terms / (left_weights * right_weights)
-    allowed = at_least(left_rows, min_rows) & at_least(right_rows, min_rows)
+        left_terms, right_terms = _class_terms(sums, node, origin, first_slot)
+    if node.criterion == ENTROPY:
+        scores = left_terms + right_terms - x_log_x(left_weights) - x_log_x(right_weights)
+    else:  # the two sides' fractions, added with one division
+        scores = (left_terms * right_weights + right_terms * left_weights) / (left_weights * right_weights)
+    allowed = first_bits(n_cuts) & at_least(left_rows, min_rows) & at_least(right_rows, min_rows)
     allowed &= at_least(left_weights, LIGHTEST_WEIGHT / 2) & at_least(right_weights, LIGHTEST_WEIGHT / 2)
-    return overwrite(scores, ~allowed | -1 << n_cuts, -np.inf)
+    return overwrite(scores, ~allowed, -np.inf)
 
 
 @inline
-def _class_terms(sums: Sums, criterion: int, n_blocks: int, origin: int, slot: int) -> float:
-    left_weight = weight_of(sums, origin) + weight_of(sums, slot)
-    right_weight = weight_of(sums, POOL) - left_weight
-    terms = eight_zeros()
-    for block in range(n_blocks):
-        left = classes_of(sums, origin, block) + classes_of(sums, slot, block)
-        right = classes_of(sums, POOL, block) - left
-        if criterion == GINI:
-            terms = terms + (left * left * right_weight + right * right * left_weight)
+def _class_terms(sums: Sums, node: Node, origin: int, first_slot: int) -> tuple[Lanes, Lanes]:
+    """The sum over classes of c**2, or of c ln c, on the left and on the right of eight cuts."""
+    left_terms = right_terms = eight_zeros()
+    for label in range(node.n_labels):
+        running = load_spaced(sums.classes, first_slot * sums.stride + label, sums.stride)
+        left = running + class_weight_of(sums, origin, label)
+        right = class_weight_of(sums, POOL, label) - left
+        if node.criterion == GINI:
+            left_terms, right_terms = left_terms + left * left, right_terms + right * right
         else:
-            terms = terms + (x_log_x(left) + x_log_x(right))
-    return total(terms)
+            left_terms, right_terms = left_terms + x_log_x(left), right_terms + x_log_x(right)
+    return left_terms, right_terms
 
 
 @inline
-def score_unsplit(sums: Sums, criterion: int, n_blocks: int) -> float:
+def score_unsplit(sums: Sums, node: Node) -> float:
     """The score of leaving the pool whole. A cut's score less this is its decrease in weighted impurity."""
     pool = totals_of(sums, POOL)
     weight: float = lane(pool, WEIGHT)
-    terms: float = lane(pool, TARGET) ** 2 if criterion == SQUARED_ERROR else 0.0
-    for block in range(n_blocks):
+    terms: float = lane(pool, TARGET) ** 2 if node.criterion == SQUARED_ERROR else 0.0
+    for block in range(node.n_blocks):
         classes = classes_of(sums, POOL, block)
-        terms += total(classes * classes if criterion == GINI else x_log_x(classes))
-    return terms - total(x_log_x(four(weight, 0.0, 0.0, 0.0))) if criterion == ENTROPY else terms / weight
+        terms += total(classes * classes if node.criterion == GINI else x_log_x(classes))
+    if node.criterion == ENTROPY:
+        return terms - total(x_log_x(four(weight, 0.0, 0.0, 0.0)))
+    return terms / weight

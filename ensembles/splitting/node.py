@@ -7,19 +7,21 @@ import numpy as np
 from ensembles.arrays import Floats, Indices, Ints
 from ensembles.jit import inline
 from ensembles.lanes import four, load4, store
-from ensembles.splitting.criteria import GINI, SQUARED_ERROR
 from ensembles.splitting.sums import WEIGHT, Sums, aligned_zeros, totals_of
+
+# The impurities that a node can be split by. `criteria.py` has their formulas.
+SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2
 
 
 class Examples(NamedTuple):
     """What a member learns from, by row of the table."""
 
     targets: Floats  # the value, or the index of the class
-    weights: Floats  # times drawn, by the row's and the class's weight
+    weights: Floats  # the row's weight, times the number of times that it was drawn
 
 
 class Gathered(NamedTuple):
-    """By position in the node. Classes are renumbered to those present, which deep in a tree are few."""
+    """By position in the node. A label numbers a class among those in the node, which deep down are few."""
 
     totals: Floats  # four lanes a row
     labels: Indices
@@ -31,7 +33,7 @@ class Node(NamedTuple):
     rows: Indices
     criterion: int
     n_labels: int
-    n_blocks: int
+    n_blocks: int  # of eight labels; 0 if the criterion needs no class weights
     is_pure: bool
     perfect_score: float  # of a cut that leaves both sides pure
 
@@ -47,38 +49,44 @@ def allocate_gathered(n_rows: int, n_classes: int) -> Gathered:
 
 @inline
 def open_node(examples: Examples, gathered: Gathered, rows: Indices, criterion: int, centre: float) -> Node:
-    """Gather the rows. Targets are measured from `centre`, lest large squares swamp their differences."""
+    """Gather the rows' weights and targets. `centre` is any typical target; classes need none."""
     if criterion == SQUARED_ERROR:
-        first, varies, squares = examples.targets[rows[0]], False, 0.0
-        for position in range(len(rows)):
-            weight, target = examples.weights[rows[position]], examples.targets[rows[position]]
-            store(gathered.totals, 4 * position, four(1.0, weight, weight * (target - centre), 0.0))
-            squares += weight * (target - centre) * (target - centre)
-            varies |= abs(target - first) > 0
-        return Node(rows, criterion, 0, 0, not varies, squares)
-    n_labels, all_weight, label_weight = 0, 0.0, 0.0
+        return _gather_values(examples, gathered, rows, centre)
+    return _gather_classes(examples, gathered, rows, criterion)
+
+
+@inline
+def _gather_values(examples: Examples, gathered: Gathered, rows: Indices, centre: float) -> Node:
+    """Targets are measured from `centre`, so that large squares do not swamp their differences."""
+    first, varies, squares = examples.targets[rows[0]], False, 0.0
+    for position in range(len(rows)):
+        weight, target = examples.weights[rows[position]], examples.targets[rows[position]]
+        store(gathered.totals, 4 * position, four(1.0, weight, weight * (target - centre), 0.0))
+        squares += weight * (target - centre) * (target - centre)
+        varies |= abs(target - first) > 0
+    return Node(rows, SQUARED_ERROR, 0, 0, not varies, squares)
+
+
+@inline
+def _gather_classes(examples: Examples, gathered: Gathered, rows: Indices, criterion: int) -> Node:
+    n_labels, all_weight, weighted_labels = 0, 0.0, 0.0
     for position in range(len(rows)):
         row = rows[position]
-        weight, known_as = examples.weights[row], np.uint32(examples.targets[row])
-        if gathered.label_of[known_as] < 0:
-            gathered.label_of[known_as], gathered.present[n_labels] = n_labels, known_as
+        weight, class_index = examples.weights[row], np.uint32(examples.targets[row])
+        if gathered.label_of[class_index] < 0:
+            gathered.label_of[class_index], gathered.present[n_labels] = n_labels, class_index
             n_labels += 1
-        label = gathered.label_of[known_as]
+        label = gathered.label_of[class_index]
         gathered.labels[position] = label
         store(gathered.totals, 4 * position, four(1.0, weight, weight * label, 0.0))
-        all_weight, label_weight = all_weight + weight, label_weight + weight * label
+        all_weight, weighted_labels = all_weight + weight, weighted_labels + weight * label
     for label in range(n_labels):
         gathered.label_of[gathered.present[label]] = -1
     if criterion == GINI and n_labels == 2:
-        return Node(rows, SQUARED_ERROR, n_labels, 0, False, label_weight)
-    return Node(
-        rows,
-        criterion,
-        n_labels,
-        (n_labels + 7) >> 3,
-        n_labels == 1,
-        all_weight if criterion == GINI else 0.0,
-    )
+        # Gini impurity is then twice the squared error of the labels 0 and 1, which is cheaper to search.
+        return Node(rows, SQUARED_ERROR, n_labels, 0, False, weighted_labels)
+    perfect_score = all_weight if criterion == GINI else 0.0
+    return Node(rows, criterion, n_labels, (n_labels + 7) // 8, n_labels == 1, perfect_score)
 
 
 @inline

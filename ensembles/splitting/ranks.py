@@ -9,14 +9,14 @@ from ensembles.jit import inline, kernel
 from ensembles.lanes import load_word, store
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.parallel import batches, map_in_order
-from ensembles.splitting.sorting import sorting_order
 
 BLANK = 0  # the rank of a blank; values count from 1
+HIGHEST_RANK = 2**31 - 2
 
 _CELLS_A_BATCH = 1 << 18
-_SHORT = 1000  # rows; with fewer, a sort costs less than the search for a column's decimals
-_TALL = 1 << 20  # rows; with more, copies of eight features take too much memory
-_WIDE = 64  # bytes of ranks a row; with fewer, a copy by row measured no faster
+_SHORT = 1000  # with fewer rows, sorting a column costs less than finding how many decimals it has
+_TALL = 1 << 20  # with more rows, copies of eight features take too much memory
+_WIDE = 64  # with fewer bytes of ranks in a row, a copy by row measured no faster
 _LARGEST_WHOLE = 2.0**31 - 1
 _CACHE_BYTES = 1 << 22  # about one core's share of the caches
 
@@ -37,51 +37,57 @@ class RankTable(NamedTuple):
     row_bytes: int
 
 
-# A column's bytes, the step from one row to the next, and the mask of a rank's bits.
-Column = tuple[Bytes, int, int]
+class RankColumn(NamedTuple):
+    codes: Bytes
+    step: int  # bytes from one row's rank to the next
+    mask: int  # the bits of a four-byte word that hold a rank
 
 
 @inline
-def column_of(table: RankTable, column: int) -> Column:
-    width = 1 << (table.log_width[column] & 3)
-    return table.codes[table.start[column] :], width, (1 << 8 * width) - 1
+def column_of(table: RankTable, column: int) -> RankColumn:
+    at = np.uint64(column)
+    width = 1 << (table.log_width[at] & 3)
+    return RankColumn(table.codes[np.uint64(table.start[at]) :], width, (1 << 8 * width) - 1)
 
 
 @inline
-def column_for_node(table: RankTable, column: int, n_rows: int) -> Column:
-    codes, step, mask = column_of(table, column)
+def column_for_node(table: RankTable, column: int, n_rows: int) -> RankColumn:
+    """The column from the copy by row, if there is one and the node's rows of it fit in the cache."""
+    by_column = column_of(table, column)
     if column < len(table.place_in_row) and n_rows * table.row_bytes <= _CACHE_BYTES:
-        return table.by_row[table.place_in_row[column] :], table.row_bytes, mask
-    return codes, step, mask
+        return RankColumn(table.by_row[table.place_in_row[column] :], table.row_bytes, by_column.mask)
+    return by_column
 
 
 @inline
-def word_at(column: Column, row: int) -> int:
+def word_at(column: RankColumn, row: int) -> int:
     """The row's rank, and above it whatever bytes follow."""
-    codes, step, _ = column
-    return load_word(codes, row * step)  # type: ignore[no-any-return]
+    word: int = load_word(column.codes, row * column.step)
+    return word
 
 
 @inline
-def rank_at(column: Column, row: int) -> int:
-    return word_at(column, row) & column[2]
+def rank_at(column: RankColumn, row: int) -> int:
+    return word_at(column, row) & column.mask
 
 
 @inline
-def start_column(table: RankTable, column: int, highest_rank: int) -> Column:
+def start_column(table: RankTable, column: int, highest_rank: int) -> RankColumn:
+    """Make the column just wide enough for its ranks, before they are written."""
     table.log_width[column] = (highest_rank > 0xFF) + (highest_rank > 0xFFFF)
     return column_of(table, column)
 
 
 @inline
-def write_rank(column: Column, row: int, rank: int) -> None:
+def write_rank(column: RankColumn, row: int, rank: int) -> None:
     """Write in ascending order of address, since a narrow rank spills over the bytes after it."""
-    codes, step, _ = column
-    store(codes, row * step, np.uint32(rank))
+    store(column.codes, row * column.step, np.uint32(rank))
 
 
-def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: int) -> RankTable:
-    """Rank every feature, and leave room for the columns that members derive."""
+def rank_matrix(
+    matrix: Floats, levels: Ints, features: Offsets, *, spare_columns: int, threads: int
+) -> RankTable:
+    """Rank these features of the matrix, and leave room for the columns that members derive."""
     n_rows, n_features = matrix.shape
     n_columns = n_features + spare_columns
     table = RankTable(
@@ -94,20 +100,21 @@ def rank_matrix(matrix: Floats, levels: Ints, *, spare_columns: int, threads: in
     )
     flat = flatten(matrix)
 
-    def rank_batch(features: range) -> None:
-        values = np.empty((len(features), n_rows))
+    def rank_batch(places: range) -> None:
+        batch = features[places.start : places.stop]
+        values = np.empty((len(batch), n_rows))
         ranks = np.empty(n_rows, np.uint32)
-        unranked = np.empty(len(features), np.int64)
+        unranked = np.empty(len(batch), np.int64)
         count = _rank_without_sorting(
-            flat, levels, features.start, values, table, unranked, np.empty(1 << 16, np.uint32)
+            flat, levels, batch, values, table, unranked, np.empty(1 << 16, np.uint32)
         )
-        _rank_sorted(values[:count], sorting_order(values[:count]), unranked, table, ranks)
+        _rank_sorted(values[:count], np.argsort(values[:count]), unranked, table, ranks)
 
     # Eight features share a cache line of a row-major matrix.
     size = max(_CELLS_A_BATCH // n_rows, 8 if flat.feature_step == 1 and n_rows < _TALL else 1)
-    work = batches(range(n_features), size)
-    list(map_in_order(rank_batch, work, min(threads, len(work))))
-    return _with_copy_by_row(table, n_rows, n_features, threads)
+    work = batches(range(len(features)), size)
+    list(map_in_order(rank_batch, work, min(threads, max(len(work), 1))))
+    return _with_copy_by_row(table, n_rows, n_features, threads) if len(features) == n_features else table
 
 
 def _with_copy_by_row(table: RankTable, n_rows: int, n_features: int, threads: int) -> RankTable:
@@ -130,7 +137,7 @@ def _with_copy_by_row(table: RankTable, n_rows: int, n_features: int, threads: i
 def _copy_by_row(table: RankTable, first_row: int, end_row: int) -> None:
     for block in range(first_row, end_row, 64):
         for feature, place in enumerate(table.place_in_row):
-            source, copy = column_of(table, feature), (table.by_row[place:], table.row_bytes, 0)
+            source, copy = column_of(table, feature), RankColumn(table.by_row[place:], table.row_bytes, 0)
             for row in range(block, min(block + 64, end_row)):
                 write_rank(copy, row, rank_at(source, row))
 
@@ -139,7 +146,7 @@ def _copy_by_row(table: RankTable, first_row: int, end_row: int) -> None:
 def _rank_without_sorting(
     matrix: FlatMatrix,
     levels: Ints,
-    first: int,
+    features: Offsets,
     values: Floats,
     table: RankTable,
     unranked: Offsets,
@@ -150,12 +157,12 @@ def _rank_without_sorting(
     for block in range(0, n_rows, 256):
         for offset in range(n_features):
             for row in range(block, min(block + 256, n_rows)):
-                value = cell(matrix, row, first + offset)
+                value = cell(matrix, row, features[offset])
                 # A NaN would put NumPy's sort on its slow path.
                 values[offset, np.uint64(row)] = value if value == value else -np.inf
     count = 0
     for offset in range(n_features):
-        feature = first + offset
+        feature = features[offset]
         if levels[feature]:
             column = start_column(table, feature, levels[feature])
             for row in range(n_rows):
@@ -171,7 +178,11 @@ def _rank_without_sorting(
 
 @inline
 def _rank_by_counting(values: Floats, table: RankTable, feature: int, rank_of: Indices) -> bool:
-    """Rank a column of few decimals and fewer steps than `rank_of` has, or say that it is no such column."""
+    """Rank a column without sorting it, if it has at most three decimals and a range that fits `rank_of`.
+
+    Each value that could occur has a place in `rank_of`. Those that do occur are marked, and counting the
+    marks turns them into ranks. Returns whether the column was of this kind.
+    """
     for scale in (1.0, 10.0, 100.0, 1000.0):
         is_whole, lowest, highest = _whole_range(values, scale)
         if is_whole or len(values) < _SHORT:

@@ -1,7 +1,8 @@
 """The sums that describe a set of rows, which are all that a criterion needs.
 
-A slot holds four totals (rows, weight, weighted target, and an unused lane) and the weight of each class.
-Classes are handled in blocks of eight lanes; regression and two-class Gini use none.
+The search keeps many such sets, each in a numbered slot. A slot holds four totals (rows, weight, weighted
+target, and an unused lane) and the weight of each class. Classes are added in blocks of eight lanes;
+regression, and Gini impurity on two classes, need none.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ensembles.lanes import Lanes, eight_zeros, four, load4, load8, lowest_bit, 
 ROWS, WEIGHT, TARGET = 0, 1, 2
 
 N_BUCKETS = 64  # so that one machine word says which are occupied
-N_COPIES = 4
+N_COPIES = 4  # of each bucket; see `fill_buckets`
 
 # The slots. Buckets come first, and are zero between uses.
 RUNNING = N_BUCKETS * N_COPIES  # RUNNING + i: the first i + 1 occupied buckets together
@@ -24,7 +25,7 @@ LEFT_BASE = REFINED + N_BUCKETS  # what other parents send to the two children; 
 RIGHT_BASE = LEFT_BASE + 1
 BOTH_BASES = LEFT_BASE + 2
 POOL = LEFT_BASE + 3  # the node and both bases: whatever of it is not left is right
-BLANKS_MOVED = LEFT_BASE + 4
+BLANKS_MOVED = LEFT_BASE + 4  # a base less the blanks
 BELOW_WINDOW = LEFT_BASE + 5  # what is left of every cut in the window
 EMPTY = LEFT_BASE + 6
 _N_SLOTS = LEFT_BASE + 7
@@ -60,13 +61,37 @@ def weight_of(sums: Sums, slot: int) -> float:
 
 
 @inline
+def class_weight_of(sums: Sums, slot: int, label: int) -> float:
+    weight: float = sums.classes[np.uint64(slot * sums.stride + label)]
+    return weight
+
+
+@inline
 def classes_of(sums: Sums, slot: int, block: int) -> Lanes:
     return load8(sums.classes, slot * sums.stride + 8 * block)
 
 
 @inline
-def combine(sums: Sums, n_blocks: int, into: int, first: int, sign: float, second: int) -> None:
-    """into = first + sign * second"""
+def add_slots(sums: Sums, n_blocks: int, into: int, first: int, second: int) -> None:
+    """into = first + second"""
+    _combine(sums, n_blocks, into, first, 1.0, second)
+
+
+@inline
+def subtract_slots(sums: Sums, n_blocks: int, into: int, first: int, second: int) -> None:
+    """into = first - second"""
+    _combine(sums, n_blocks, into, first, -1.0, second)
+
+
+@inline
+def clear_slot(sums: Sums, n_blocks: int, slot: int) -> None:
+    store(sums.totals, 4 * slot, four(0.0, 0.0, 0.0, 0.0))
+    for block in range(n_blocks):
+        store(sums.classes, slot * sums.stride + 8 * block, eight_zeros())
+
+
+@inline
+def _combine(sums: Sums, n_blocks: int, into: int, first: int, sign: float, second: int) -> None:
     store(sums.totals, 4 * into, totals_of(sums, first) + totals_of(sums, second) * sign)
     for block in range(n_blocks):
         classes = classes_of(sums, first, block) + classes_of(sums, second, block) * sign
@@ -75,7 +100,11 @@ def combine(sums: Sums, n_blocks: int, into: int, first: int, sign: float, secon
 
 @inline
 def accumulate(sums: Sums, n_blocks: int, occupied: int, into: int, order: Indices) -> int:
-    """Write the occupied buckets' running sums from slot `into`; clear, list and count those buckets."""
+    """Write the running sums of the occupied buckets into the slots from `into`, and return their count.
+
+    The buckets are listed in `order`, and are cleared for the next feature. `occupied` has a bit for each,
+    and `remaining & (remaining - 1)` drops the lowest bit.
+    """
     running = four(0.0, 0.0, 0.0, 0.0)
     slot, remaining = into, occupied
     while remaining:

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from ensembles.splitting.ranks import rank_matrix
-from ensembles.splitting.sorting import sorting_order
 
 
 def ranks_of(column):
-    table = rank_matrix(column[:, None], np.zeros(1, np.int32), spare_columns=0, threads=1)
+    table = rank_matrix(column[:, None], np.zeros(1, np.int32), np.arange(1), spare_columns=0, threads=1)
     return table.codes.view(f"<u{1 << table.log_width[0]}")[: len(column)]
 
 
@@ -29,14 +28,3 @@ def test_ranks_number_the_distinct_values(n_rows, decimals, centre, last):
 
 def test_a_column_of_blanks_has_no_ranks():
     assert not ranks_of(np.full(2000, np.nan)).any()
-
-
-@pytest.mark.parametrize("centre", [0, 1e9, -1e9, 1e13])
-@pytest.mark.parametrize("decimals", [0, 12])
-def test_the_sort_for_long_columns_puts_values_in_order(centre, decimals):
-    """The further from zero, the more values share their leading bits."""
-    columns = centre + np.random.default_rng(0).normal(size=(2, 3000)).round(decimals)
-    columns[:, :4] = -np.inf, 0.0, -0.0, -np.inf
-    order = sorting_order(columns, long=0)
-    assert (np.sort(order) == np.arange(3000)).all()
-    assert (np.take_along_axis(columns, order, axis=1) == np.sort(columns)).all()

@@ -120,7 +120,9 @@ def test_a_wide_table_s_copy_by_row_changes_nothing(monkeypatch):
     X = np.hstack([rng.integers(0, 9, (50_000, 40)), rng.random((50_000, 40))])
     X[rng.random(X.shape) < 0.05] = np.nan
     data = ensembles.TrainingData.prepare(X, np.nansum(X[:, 38:42], axis=1))
-    assert len(ranks.rank_matrix(X, data.schema.feature_levels, spare_columns=0, threads=2).by_row)
+    assert len(
+        ranks.rank_matrix(X, data.schema.feature_levels, np.arange(80), spare_columns=0, threads=2).by_row
+    )
     learner = ensembles.RandomForest(n_estimators=2, max_features=5)
     with_copy = learner.grow(data, seed=0).to_bytes()
     monkeypatch.setattr(ranks, "_WIDE", 1000)
