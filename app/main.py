@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import metadata
 from typing import Any
@@ -25,6 +25,8 @@ from app.auth.admission import PUBLIC_PATH, admit
 from app.auth.service import Keyring
 from app.console.router import router as console
 from app.datasets.router import router as datasets
+from app.drift.router import router as drift
+from app.drift.service import EXPIRE_SECONDS, SAVE_SECONDS, expire_counts, save_counts
 from app.errors import ServiceError
 from app.exports.router import router as exports
 from app.http.budgeting import Budgeting
@@ -64,6 +66,7 @@ ROUTERS = [
     predictions,
     scoring,
     analysis,
+    drift,
     exports,
     open_inference,
     mlflow,
@@ -142,6 +145,7 @@ def begin_stopping(api: FastAPI) -> None:
 async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
     state = api.state
     state.workers.on_run = partial(asyncio.get_running_loop().call_soon_threadsafe, state.job_watch.wake)
+    save_traffic = partial(run_in_threadpool, save_counts, state.storage, state.models.traffic)
     # Each on its own, so that a revoked key never waits for a large model to load.
     chores = [
         _warm_up(api),
@@ -149,12 +153,16 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
         _repeat(FOLLOW_SECONDS, partial(run_in_threadpool, state.keyring.refresh), "cannot follow keys"),
         _repeat(FOLLOW_SECONDS, state.models.refresh, "cannot follow aliases; serving those already known"),
         _repeat(SWEEP_SECONDS, partial(run_in_threadpool, state.storage.blobs.sweep), "cannot sweep files"),
+        _repeat(SAVE_SECONDS, save_traffic, "cannot save drift counts; keeping them in memory"),
+        _repeat(EXPIRE_SECONDS, partial(run_in_threadpool, expire_counts, state.storage), "cannot expire drift counts"),
     ]
     background = list(map(asyncio.create_task, chores))
     yield
     state.workers.on_run = lambda: None
     for task in background:
         task.cancel()
+    with suppress(SQLAlchemyError):
+        await save_traffic()
 
 
 async def _warm_up(api: FastAPI) -> None:

@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     disk_cache_bytes: PositiveInt = 10 * GIB
     model_cache_bytes: PositiveInt = 2 * GIB
+    drift_days: int = Field(default=30, ge=0, le=3660)
 
     # Jobs
     threads: PositiveInt | None = None

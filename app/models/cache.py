@@ -15,9 +15,11 @@ import ensembles
 from app.errors import Conflict, NotFound
 from app.models.pointers import Pointers, read_pointers
 from app.models.refs import parse_ref
-from app.models.service import find_version, load_version
+from app.models.service import find_version, load_baseline, load_version
 from app.models.tables import ModelVersion
+from app.models.traffic import Traffic
 from app.storage import Storage
+from ensembles.drift import Baseline, load_kernels
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +30,8 @@ class LoadedModel:
     name: str
     version: int
     ref: str
+    traffic: Traffic
+    baseline: Baseline | None  # None if its drift is not watched
     extras: dict[Any, Any] = field(default_factory=dict)  # what callers precompute for this model
     last_used: int = 0
 
@@ -36,6 +40,7 @@ class ModelCache:
     """Used from the event loop only, so `get` needs no lock."""
 
     def __init__(self, storage: Storage) -> None:
+        self.traffic = Traffic()
         self._storage = storage
         self._by_ref: dict[str, LoadedModel] = {}
         self._pointers: dict[str, Pointers] = {}  # by name, as `follow` last read them
@@ -106,22 +111,22 @@ class ModelCache:
     async def _point(self, ref: str, version: ModelVersion) -> LoadedModel:
         loaded = self._by_ref.get(version.ref)
         if loaded is None:
-            model = await run_in_threadpool(self._open, version)
-            loaded = LoadedModel(
-                model, version.name, version.version, version.ref, last_used=next(self._uses)
-            )
-            self._make_room(model.memory_bytes)
+            loaded = await run_in_threadpool(self._open, version)
+            loaded.last_used = next(self._uses)
+            self._make_room(loaded.model.memory_bytes)
         self._by_ref[ref] = self._by_ref[version.ref] = loaded
         return loaded
 
-    def _open(self, version: ModelVersion) -> ensembles.Model:
+    def _open(self, version: ModelVersion) -> LoadedModel:
         model = load_version(self._storage, version)
         # A model lays out its routes at its first prediction, which must not fall to the event loop.
         blank_row = np.full((1, len(model.schema.feature_names)), np.nan)
         model.outputs(blank_row)
         if model.noise:
             model.noise_outputs(blank_row)
-        return model
+        load_kernels()
+        baseline = load_baseline(self._storage, version.ref) if self._storage.settings.drift_days else None
+        return LoadedModel(model, version.name, version.version, version.ref, self.traffic, baseline)
 
     def _make_room(self, needed: int) -> None:
         """Drop the least recently used models. One model over the whole budget is still served."""

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Those of jobs come from the database, so every server reports the same."""
+"""Prometheus metrics. Those of jobs and drift come from the database, so every server reports the same."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +11,9 @@ from prometheus_client.core import GaugeMetricFamily, SummaryMetricFamily
 from app.jobs.service import live_workers
 from app.jobs.tables import ACTIVE, JobRow
 from app.models.cache import ModelCache
+from app.models.traffic import LATENCY_BUCKETS
+from app.operations.model_metrics import drift_metric, usage_metrics
 from app.storage import Storage
-
-LATENCY_BUCKETS = (0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 
 
 class Metrics:
@@ -47,11 +47,12 @@ class Metrics:
         yield GaugeMetricFamily("treeserve_loaded_models", "Models in this server's memory.", len(loaded))
         size = sum(each.model.memory_bytes for each in loaded)
         yield GaugeMetricFamily("treeserve_loaded_model_bytes", "Memory that they take.", size)
-        of_jobs: list[Metric] = []
+        yield from usage_metrics(self._models.traffic)
+        stored: list[Metric] = []
         with suppress(sa.exc.OperationalError):
-            of_jobs = list(self._job_metrics())
-        yield GaugeMetricFamily("treeserve_database_up", "1 if the database answered.", bool(of_jobs))
-        yield from of_jobs
+            stored = [*self._job_metrics(), drift_metric(self._storage)]
+        yield GaugeMetricFamily("treeserve_database_up", "1 if the database answered.", bool(stored))
+        yield from stored
 
     def _job_metrics(self) -> Iterator[Metric]:
         database = self._storage.database

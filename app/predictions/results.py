@@ -19,6 +19,11 @@ class Result(NamedTuple):
     upper: Floats | None = None
     chosen: Offsets | None = None  # the index of each predicted class
 
+    @property
+    def answers(self) -> Floats:
+        """Every class's probability, or the predicted value as the only column."""
+        return self.predictions[:, None] if self.probabilities is None else self.probabilities
+
 
 def predict(
     model: Model,

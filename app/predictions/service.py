@@ -1,5 +1,7 @@
 """One predict call, apart from how it arrived."""
 
+from time import perf_counter
+
 from app.http.receiving import Upload
 from app.models.cache import LoadedModel
 from app.predictions.inputs import Batch, read_batch
@@ -21,10 +23,15 @@ def predict_batch(loaded: LoadedModel, batch: Batch, settings: Settings) -> Resu
     options = batch.options
     if options.strict:
         refuse_warnings(batch.warnings)
-    return predict(
+    started = perf_counter()
+    result = predict(
         loaded.model,
         batch.matrix,
         threshold=options.threshold,
         interval=options.interval,
         threads=settings.threads,
     )
+    loaded.traffic.note_call(loaded.name, len(batch.matrix), perf_counter() - started)
+    if loaded.baseline is not None:
+        loaded.traffic.count(loaded.name, loaded.version, loaded.baseline, batch.matrix, result.answers, result.chosen, batch.findings.unseen_rows)
+    return result
