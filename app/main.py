@@ -154,7 +154,11 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
         _repeat(FOLLOW_SECONDS, state.models.refresh, "cannot follow aliases; serving those already known"),
         _repeat(SWEEP_SECONDS, partial(run_in_threadpool, state.storage.blobs.sweep), "cannot sweep files"),
         _repeat(SAVE_SECONDS, save_traffic, "cannot save drift counts; keeping them in memory"),
-        _repeat(EXPIRE_SECONDS, partial(run_in_threadpool, expire_counts, state.storage), "cannot expire drift counts"),
+        _repeat(
+            EXPIRE_SECONDS,
+            partial(run_in_threadpool, expire_counts, state.storage),
+            "cannot expire drift counts",
+        ),
     ]
     background = list(map(asyncio.create_task, chores))
     yield

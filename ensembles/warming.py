@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from ensembles.drift import load_kernels
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.explaining.explanation import explain
 from ensembles.jit import CACHE_FOLDER
@@ -31,6 +32,7 @@ def warm_up(training: bool = True) -> None:
     )
     model = Model(data.schema, data.target, "decision_tree", {}, 0, (stump,), np.zeros((1, 3)))
     explain(load(model.to_bytes()), data.matrix, threads=1)
+    load_kernels()
     if not training:
         return
     forest = RotationForest(n_estimators=2)

@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+import pyarrow as pa
+
 import ensembles
 from app.analysis.schemas import (
     Dependence,
@@ -17,11 +19,13 @@ from app.datasets.service import get_dataset
 from app.errors import Conflict, NotFound, TooLarge
 from app.models.cache import LoadedModel
 from app.models.service import resolve
+from app.predictions.inputs import Batch
+from app.predictions.replies import JSON, Reply, arrow_ids, json_ids, render_table, to_json
+from app.predictions.results import Result, predict, result_table
 from app.storage import Storage
 from ensembles.arrays import Floats, Offsets
-from ensembles.explaining.explanation import DEFAULT_SAMPLES
+from ensembles.explaining.explanation import DEFAULT_SAMPLES, Explanation
 from ensembles.progress import Progress
-from ensembles.schema import Encoded
 
 DEPENDENCE_ROWS = 1_000
 # Each is walked forwards and backwards equally often, so the base value is the same for any seed and samples.
@@ -29,7 +33,9 @@ BACKGROUND_ROWS = DEFAULT_SAMPLES // 2
 SECONDS_TO_JUDGE_PACE = 2
 
 
-def explain(storage: Storage, loaded: LoadedModel, rows: Encoded, query: ExplainQuery) -> Explanations:
+def explain(
+    storage: Storage, loaded: LoadedModel, rows: Batch, query: ExplainQuery, media_type: str
+) -> Reply:
     model, settings = loaded.model, storage.settings
     if rows.matrix.size > settings.max_explain_cells:
         raise TooLarge(
@@ -49,6 +55,24 @@ def explain(storage: Storage, loaded: LoadedModel, rows: Encoded, query: Explain
         threads=settings.threads,
         progress=_pace_watcher(settings.explain_seconds),
     )
+    if rows.options.threshold is not None:
+        answered = predict(model, rows.matrix, threshold=rows.options.threshold, threads=settings.threads)
+        explanation = explanation._replace(predictions=answered.predictions)
+    if media_type == JSON:
+        return Reply(_as_json(loaded, explanation, rows), [(b"content-type", JSON.encode())])
+    return render_table(media_type, loaded.ref, _as_table(model, explanation, rows), rows.warnings)
+
+
+def _as_table(model: ensembles.Model, explanation: Explanation, rows: Batch) -> pa.Table:
+    columns = {} if model.classes is None else {"label": pa.array(_labels(model, explanation.classes))}
+    columns |= {"value": pa.array(explanation.values), "base_value": pa.array(explanation.base_values)}
+    for name, contributions in zip(model.schema.names, explanation.contributions.T, strict=True):
+        columns[f"contribution_{name}"] = pa.array(contributions)
+    return result_table(Result(explanation.predictions), arrow_ids(rows.ids), columns)
+
+
+def _as_json(loaded: LoadedModel, explanation: Explanation, rows: Batch) -> bytes:
+    model = loaded.model
     explanations = [
         RowExplanation(
             prediction=prediction,
@@ -66,9 +90,12 @@ def explain(storage: Storage, loaded: LoadedModel, rows: Encoded, query: Explain
             strict=True,
         )
     ]
-    return Explanations(
+    document = Explanations(
         model=loaded.ref, method=explanation.method, explanations=explanations, warnings=rows.warnings
-    )
+    ).model_dump(exclude={"ids"})
+    if rows.ids:
+        document["ids"] = json_ids(rows.ids)
+    return to_json(document)
 
 
 def partial_dependence(storage: Storage, loaded: LoadedModel, query: DependenceQuery) -> Dependence:

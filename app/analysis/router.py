@@ -1,6 +1,6 @@
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 
@@ -16,22 +16,27 @@ from app.jobs.schemas import Job
 from app.models.dependencies import LoadedModelDep
 from app.predictions.inputs import read_request
 from app.predictions.options import PredictQuery
-from app.predictions.schemas import ROWS_BODY
+from app.predictions.replies import negotiate
+from app.predictions.schemas import REPLIES, ROWS_BODY
+
+EXPLAINED: dict[int | str, dict[str, Any]] = {200: REPLIES[200] | {"model": Explanations}}
 
 router = APIRouter(prefix="/models/{ref}", tags=["analysis"])
 
 
-@router.post("/explain", openapi_extra=ROWS_BODY)
+@router.post("/explain", responses=EXPLAINED, openapi_extra=ROWS_BODY)
 async def explain(
     request: Request, loaded: LoadedModelDep, query: Annotated[ExplainQuery, Query()], storage: StorageDep
-) -> Explanations:
+) -> Response:
     """Each column's contribution to each row's prediction. Takes any body that predict takes."""
     if unknown := request.query_params.keys() - (ExplainQuery.model_fields | PredictQuery.model_fields):
         raise Invalid(f"{min(unknown)}: no such field", field=min(unknown))
     if query.dataset_id is not None:
         check_scope(request, Scope.TRAIN)
+    media_type = negotiate(request.headers.get("accept", ""))
     rows = await read_request(request, loaded.model)
-    return await run_in_threadpool(explaining.explain, storage, loaded, rows, query)
+    reply = await run_in_threadpool(explaining.explain, storage, loaded, rows, query, media_type)
+    return reply.as_response()
 
 
 @router.get("/partial-dependence", dependencies=[TRAIN])

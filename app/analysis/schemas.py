@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -41,6 +41,7 @@ class Explanations(BaseModel):
     model: str
     method: Method
     explanations: list[RowExplanation]
+    ids: dict[str, list[Any]] | None = Field(None, description="The columns named by `keep`.")
     warnings: list[str]
 
 

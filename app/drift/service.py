@@ -29,7 +29,11 @@ def save_counts(storage: Storage, traffic: Traffic) -> None:
             with storage.database.write() as session:
                 for (name, version, hour), _, counts in unsaved:
                     if session.get(ModelVersion, (name, version)):  # unless it has been deleted
-                        session.merge(TrafficRow(name=name, version=version, hour=hour, writer=traffic.writer, counts=counts))
+                        session.merge(
+                            TrafficRow(
+                                name=name, version=version, hour=hour, writer=traffic.writer, counts=counts
+                            )
+                        )
         traffic.mark_saved(unsaved)
 
 

@@ -53,7 +53,9 @@ class Traffic:
     def note_call(self, name: str, n_rows: int, seconds: float) -> None:
         with self._lock:
             if (usage := self._usage.get(name)) is None:
-                usage = self._usage.setdefault(name if len(self._usage) < MOST_NAMES else OTHER_NAMES, Usage())
+                usage = self._usage.setdefault(
+                    name if len(self._usage) < MOST_NAMES else OTHER_NAMES, Usage()
+                )
             usage.n_rows += n_rows
             usage.seconds += seconds
             usage.calls_by_bucket[bisect_left(LATENCY_BUCKETS, seconds)] += 1

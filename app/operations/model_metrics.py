@@ -20,7 +20,9 @@ def usage_metrics(traffic: Traffic) -> Iterator[Metric]:
     bounds = [floatToGoString(bound) for bound in (*LATENCY_BUCKETS, INF)]  # type: ignore[no-untyped-call]
     for name, usage in traffic.usage().items():
         rows.add_metric([name], usage.n_rows)
-        times.add_metric([name], list(zip(bounds, accumulate(usage.calls_by_bucket), strict=True)), usage.seconds)
+        times.add_metric(
+            [name], list(zip(bounds, accumulate(usage.calls_by_bucket), strict=True)), usage.seconds
+        )
     yield from (rows, times)
 
 

@@ -16,7 +16,7 @@ from app.reading import JsonRows, RawTable, lay_out, open_table
 from app.settings import Settings
 from ensembles import InputError, Model
 from ensembles.arrays import Floats
-from ensembles.schema import Encoded, Findings, Schema, quoted
+from ensembles.schema import Findings, Schema, quoted
 
 _OPTIONS = tuple(PredictOptions.model_fields)
 # pandas writes `index` or `schema` beside its rows.
@@ -50,7 +50,7 @@ def read_batch(model: Model, upload: Upload, query: PredictQuery, settings: Sett
     return _read_table(model, lay_out(opened, limits, query, model.schema.names), query, settings)
 
 
-async def read_request(request: Request, model: Model) -> Encoded:
+async def read_request(request: Request, model: Model) -> Batch:
     """A predict body, for a route that does something else with its rows and has parameters of its own."""
     settings: Settings = request.app.state.storage.settings
     upload = await receive_upload(request, None)
@@ -59,7 +59,7 @@ async def read_request(request: Request, model: Model) -> Encoded:
     batch = await run_in_threadpool(read_batch, model, upload, query, settings)
     if batch.options.strict:
         refuse_warnings(batch.warnings)
-    return Encoded(batch.matrix, batch.warnings)
+    return batch
 
 
 def _schema(model: Model, query: PredictQuery) -> Schema:

@@ -12,10 +12,11 @@ import numpy as np
 import orjson
 import pyarrow as pa
 from numpy.typing import NDArray
+from starlette.responses import Response
 
 from app.errors import NotAcceptable
 from app.predictions.csv_writer import as_text, write_csv
-from app.predictions.results import Result, result_table
+from app.predictions.results import Columns, Result, result_table
 from ensembles.schema import to_values
 
 JSON = "application/json"
@@ -32,6 +33,9 @@ class Reply(NamedTuple):
     body: bytes
     headers: list[tuple[bytes, bytes]]
 
+    def as_response(self) -> Response:
+        return Response(self.body, headers={name.decode(): value.decode() for name, value in self.headers})
+
 
 @lru_cache(maxsize=64)
 def negotiate(accept: str) -> str:
@@ -39,7 +43,7 @@ def negotiate(accept: str) -> str:
     ranges = ",".join(entry for entry in accept.lower().split(",") if entry.partition(";")[0].count("/") == 1)
     best: str = mimeparse.best_match(_MEDIA_TYPES[::-1], ranges or "*/*")  # Among equals it takes the last.
     if not best:
-        raise NotAcceptable(f"Predictions come as {', '.join(_MEDIA_TYPES)}. Accept one.", field="Accept")
+        raise NotAcceptable(f"The reply comes as {', '.join(_MEDIA_TYPES)}. Accept one.", field="Accept")
     return best
 
 
@@ -53,10 +57,14 @@ def _plain(array: NDArray[Any]) -> Any:
 
 
 def render(media_type: str, ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str]) -> Reply:
-    headers = [(b"content-type", b"text/csv; charset=utf-8" if media_type == CSV else media_type.encode())]
     if media_type == JSON:
-        return Reply(_json(ref, result, ids, warnings), headers)
-    table = result_table(result, {name: _arrow_ids(values) for name, values in ids.items()})
+        return Reply(_json(ref, result, ids, warnings), [(b"content-type", b"application/json")])
+    return render_table(media_type, ref, result_table(result, arrow_ids(ids)), warnings)
+
+
+def render_table(media_type: str, ref: str, table: pa.Table, warnings: list[str]) -> Reply:
+    """As CSV or Arrow."""
+    headers = [(b"content-type", b"text/csv; charset=utf-8" if media_type == CSV else media_type.encode())]
     sink = io.BytesIO()
     if media_type == CSV:
         write_csv(table, sink)
@@ -76,16 +84,22 @@ def _json(ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str])
     if result.lower is not None:
         document["lower"], document["upper"] = result.lower, result.upper
     if ids:
-        lists = {
-            name: values if isinstance(values, list) else to_values(values) for name, values in ids.items()
-        }
-        # msgspec also writes whole numbers of any size, decimals and bytes.
-        document["ids"] = orjson.Fragment(msgspec.json.encode(lists, enc_hook=str))
+        document["ids"] = json_ids(ids)
     document["warnings"] = warnings
     return to_json(document)
 
 
-def _arrow_ids(values: Any) -> pa.Array | pa.ChunkedArray:
+def json_ids(ids: Mapping[str, Any]) -> orjson.Fragment:
+    lists = {name: values if isinstance(values, list) else to_values(values) for name, values in ids.items()}
+    # msgspec also writes whole numbers of any size, decimals and bytes.
+    return orjson.Fragment(msgspec.json.encode(lists, enc_hook=str))
+
+
+def arrow_ids(ids: Mapping[str, Any]) -> Columns:
+    return {name: _as_arrow(values) for name, values in ids.items()}
+
+
+def _as_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     if not isinstance(values, list):
         return values
     try:

@@ -10,6 +10,8 @@ from app.errors import Invalid
 from ensembles import Model, interval_bounds
 from ensembles.arrays import Floats, Offsets
 
+Columns = Mapping[str, pa.Array | pa.ChunkedArray]
+
 
 class Result(NamedTuple):
     predictions: NDArray[Any]
@@ -50,8 +52,8 @@ def refuse_warnings(warnings: Sequence[str]) -> None:
         raise Invalid(f"Refused because strict is set. {' '.join(warnings)}", field="strict")
 
 
-def result_table(result: Result, ids: Mapping[str, pa.Array | pa.ChunkedArray]) -> pa.Table:
-    """The ids, `prediction`, and then `probability_<class>` for each class, or `lower` and `upper`."""
+def result_table(result: Result, ids: Columns, reasons: Columns | None = None) -> pa.Table:
+    """The ids, `prediction`, `probability_<class>` for each class or `lower` and `upper`, and any reasons."""
     labels = result.predictions
     columns = {"prediction": pa.array(labels, pa.string() if labels.dtype == object else None)}
     if result.classes is not None and result.probabilities is not None:
@@ -59,6 +61,7 @@ def result_table(result: Result, ids: Mapping[str, pa.Array | pa.ChunkedArray]) 
             columns[f"probability_{label}"] = pa.array(shares)
     if result.lower is not None:
         columns |= {"lower": pa.array(result.lower), "upper": pa.array(result.upper)}
+    columns.update(reasons or {})
     if taken := [name for name in ids if name in columns]:
         raise Invalid(
             f"{taken[0]!r} is also the name of a result column. Rename it to keep it.", field="keep"

@@ -41,5 +41,4 @@ async def predict_with_model(
 
 
 async def _respond(request: Request, ref: str | None, models: ModelCache, settings: Settings) -> Response:
-    body, headers = await respond(request.scope, request.receive, ref, models, settings)
-    return Response(body, headers={name.decode(): value.decode() for name, value in headers})
+    return (await respond(request.scope, request.receive, ref, models, settings)).as_response()

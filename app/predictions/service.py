@@ -33,5 +33,13 @@ def predict_batch(loaded: LoadedModel, batch: Batch, settings: Settings) -> Resu
     )
     loaded.traffic.note_call(loaded.name, len(batch.matrix), perf_counter() - started)
     if loaded.baseline is not None:
-        loaded.traffic.count(loaded.name, loaded.version, loaded.baseline, batch.matrix, result.answers, result.chosen, batch.findings.unseen_rows)
+        loaded.traffic.count(
+            loaded.name,
+            loaded.version,
+            loaded.baseline,
+            batch.matrix,
+            result.answers,
+            result.chosen,
+            batch.findings.unseen_rows,
+        )
     return result

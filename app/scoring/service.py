@@ -17,6 +17,7 @@ from app.jobs.schemas import NewJob
 from app.models.cache import LoadedModel
 from app.predictions.csv_writer import write_csv
 from app.predictions.results import predict, result_table
+from app.scoring.reasons import reason_names
 from app.scoring.schemas import ScoreRequest
 from app.storage import Storage
 
@@ -31,7 +32,8 @@ def plan_job(storage: Storage, loaded: LoadedModel, request: ScoreRequest) -> Ne
     # One blank row meets every check of the options that the real rows would.
     blank_row = np.full((1, len(schema.feature_columns)), np.nan)
     result = predict(loaded.model, blank_row, threshold=request.threshold, interval=request.interval)
-    result_table(result, {name: pa.nulls(1) for name in keep})
+    reasons = {name: pa.nulls(1) for pair in reason_names(loaded.model, request.explain) for name in pair}
+    result_table(result, {name: pa.nulls(1) for name in keep}, reasons)
     spec = request.model_dump() | {"keep": keep, "dataset_id": dataset.id}
     return NewJob(kind="score", spec=spec, dataset_id=dataset.id, input_model=loaded.ref)
 

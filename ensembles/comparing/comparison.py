@@ -44,7 +44,7 @@ class Comparison(Section):
     n_left_out: int
     """Rows that one of the models was trained on."""
     best: str | None
-    """The model with the lowest `error` or `rmse`, the first of equals. `differences` says how sure that is."""
+    """The first model with the lowest `error` or `rmse`. `differences` says how sure that is."""
     models: list[ComparedModel]
     differences: list[Difference]
     changed_share: float
@@ -53,7 +53,9 @@ class Comparison(Section):
     """For each model after the first, where it differs most from the first."""
 
 
-def compare(models: Sequence[Answered], *, clusters: Offsets | None = None, n_left_out: int = 0) -> Comparison:
+def compare(
+    models: Sequence[Answered], *, clusters: Offsets | None = None, n_left_out: int = 0
+) -> Comparison:
     """The models have one task, and have answered the same rows, of which there are at least two."""
     first, *others = models
     changed = [_changed(first, model) for model in models]
@@ -69,7 +71,9 @@ def compare(models: Sequence[Answered], *, clusters: Offsets | None = None, n_le
                 model=model.name,
                 metrics=model.metrics,
                 changed_share=flags.mean(),
-                mean_change=None if model.target.n_classes else np.abs(model.predicted - first.predicted).mean(),
+                mean_change=None
+                if model.target.n_classes
+                else np.abs(model.predicted - first.predicted).mean(),
             )
             for model, flags in zip(models, changed, strict=True)
         ],
@@ -108,7 +112,9 @@ def _segments(
         figures = {}
         if metric is not None:
             scores = first.scores[metric][rows], other.scores[metric][rows]
-            within = paired_difference(other.name, metric, *scores, None if clusters is None else clusters[rows])
+            within = paired_difference(
+                other.name, metric, *scores, None if clusters is None else clusters[rows]
+            )
             figures = within.model_dump(exclude={"model", "verdict"})
         found.append(
             SegmentDifference(

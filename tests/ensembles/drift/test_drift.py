@@ -34,7 +34,8 @@ def watched(rows, y, learner=None, time_column=None):
     learner = learner or ensembles.RandomForest(n_estimators=30)
     data = ensembles.TrainingData.prepare(rows, y)
     model = ensembles.evaluate(learner, learner.grow(data, seed=0), data)
-    stored = Baseline.learn(model, data, model.held_out, time_column).model_dump_json()
+    held_out = model.outputs(model.schema.encode(customers(2000, seed=99)).matrix)
+    stored = Baseline.learn(model, data, held_out, time_column).model_dump_json()
     return model, Baseline.model_validate_json(stored)
 
 
