@@ -1,10 +1,14 @@
 """Tree ensembles in NumPy and Numba: a learner trains a model, and a model predicts."""
 
 from ensembles.errors import InputError, ModelFileError
+from ensembles.evaluation.assessment import evaluate, evaluate_on, evaluate_rows
+from ensembles.evaluation.fingerprints import find_trained_on, fingerprints
 from ensembles.evaluation.intervals import interval_bounds
+from ensembles.evaluation.options import Options
 from ensembles.evaluation.permutation import loss_increases
+from ensembles.evaluation.policy import can_estimate_out_of_bag
 from ensembles.evaluation.report import Importances, Metrics
-from ensembles.evaluation.shards import Measured, measure_shard
+from ensembles.evaluation.thresholds import ThresholdRule
 from ensembles.explaining.explanation import explain, explanation_method
 from ensembles.explaining.partial_dependence import partial_dependence
 from ensembles.learners import (
@@ -20,12 +24,11 @@ from ensembles.learners.learner import draw_seed
 from ensembles.model import Model, load, merge
 from ensembles.model.exports import MemberView, row_path, to_dot, to_onnx, to_rules, view_member
 from ensembles.schema import Schema, Target, TrainingData
-from ensembles.selection.assessment import evaluate, evaluate_on
 from ensembles.selection.auto import auto_plan
-from ensembles.selection.policy import can_estimate_out_of_bag
+from ensembles.selection.leaf_size import choose_leaf_size
 from ensembles.selection.search import Leaderboard, conclude, search
 from ensembles.selection.space import Search
-from ensembles.selection.trials import Plan, Trial, run_trials
+from ensembles.selection.trials import Plan, Trial, run_trials, split_for_trials
 from ensembles.warming import is_compiled, warm_up
 
 __all__ = [
@@ -37,37 +40,42 @@ __all__ = [
     "InputError",
     "Leaderboard",
     "Learner",
-    "Measured",
     "MemberView",
     "Metrics",
     "Model",
     "ModelFileError",
+    "Options",
     "Plan",
     "RandomForest",
     "RotationForest",
     "Schema",
     "Search",
     "Target",
+    "ThresholdRule",
     "TrainingData",
     "Trial",
     "auto_plan",
     "can_estimate_out_of_bag",
+    "choose_leaf_size",
     "conclude",
     "draw_seed",
     "evaluate",
     "evaluate_on",
+    "evaluate_rows",
     "explain",
     "explanation_method",
+    "find_trained_on",
+    "fingerprints",
     "interval_bounds",
     "is_compiled",
     "load",
     "loss_increases",
-    "measure_shard",
     "merge",
     "partial_dependence",
     "row_path",
     "run_trials",
     "search",
+    "split_for_trials",
     "to_dot",
     "to_onnx",
     "to_rules",

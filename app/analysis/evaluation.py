@@ -1,15 +1,18 @@
 """The job that scores a model on another dataset."""
 
+import numpy as np
+
 import ensembles
 from app.analysis.schemas import EvaluationRequest, EvaluationSpec
-from app.datasets.loading import columns_for, load_rows
+from app.datasets.loading import columns_for, load_labelled_rows
 from app.datasets.names import Names
 from app.datasets.service import find_dataset
 from app.jobs.context import JobContext, Outcome
 from app.jobs.schemas import NewJob
 from app.models.cache import LoadedModel
-from app.models.service import find_version, load_model
+from app.models.service import find_version, load_version
 from app.storage import Storage
+from app.training.trained_rows import trained_on
 
 
 def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) -> NewJob:
@@ -21,25 +24,38 @@ def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) 
         target=names.find(request.target or loaded.model.target.name, "target"),
         weight_column=request.weight_column and names.find(request.weight_column, "weight_column"),
     ).model_dump()
-    warnings = []
-    if find_version(storage, loaded.ref).dataset_id == dataset.id:
-        warnings.append("The model was trained on this dataset, so these metrics flatter it.")
-    return NewJob(
-        kind="evaluate", spec=spec, dataset_id=dataset.id, input_model=loaded.ref, warnings=warnings
-    )
+    return NewJob(kind="evaluate", spec=spec, dataset_id=dataset.id, input_model=loaded.ref)
 
 
 def run(job: JobContext) -> Outcome:
     assert job.dataset_id is not None and job.input_model is not None
-    model, weight_column = load_model(job.storage, job.input_model), job.spec["weight_column"]
-    extra = [job.spec["target"], weight_column] if weight_column else [job.spec["target"]]
-    table, n_columns = load_rows(job.storage, job.dataset_id, model.schema, extra), len(model.schema.names)
-    metrics = ensembles.evaluate_on(
-        model,
-        table.select(range(n_columns)),
-        table.column(n_columns),
-        weights=table.column(n_columns + 1) if weight_column else None,
-        threads=job.threads,
-        progress=job.progress,
+    version = find_version(job.storage, job.input_model)
+    model = load_version(job.storage, version)
+    data = load_labelled_rows(
+        job.storage,
+        job.dataset_id,
+        model.schema,
+        model.target,
+        target_column=job.spec["target"],
+        weight_column=job.spec["weight_column"],
     )
-    return Outcome(result=metrics.model_dump(mode="json"))
+    is_trained_on = trained_on(job.storage, version, model, data)
+    n_trained_on = None if is_trained_on is None else int(is_trained_on.sum())
+    warnings = []
+    if n_trained_on == data.n_rows:
+        metrics = ensembles.Metrics.model_validate(model.report["metrics"])
+        warnings.append(
+            f"The model was trained on all {data.n_rows:,} rows of this dataset, so none remains to score. "
+            "These are the figures of its training job, from the rows that it held out."
+        )
+        metrics = metrics.model_copy(update={"description": f"{warnings[0]} {metrics.description}"})
+    else:
+        if is_trained_on is not None and n_trained_on:
+            warnings.append(
+                f"The model was trained on {n_trained_on:,} of these {data.n_rows:,} rows, "
+                "which were left out of the figures."
+            )
+            data = data.take(np.flatnonzero(~is_trained_on))
+        metrics = ensembles.evaluate_rows(model, data, threads=job.threads, progress=job.progress)
+    update = {"n_trained_on": n_trained_on, "warnings": warnings + metrics.warnings}
+    return Outcome(result=metrics.model_copy(update=update).model_dump(mode="json"), warnings=warnings)

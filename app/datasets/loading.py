@@ -1,6 +1,8 @@
 """Reading a stored dataset, for training or for a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,17 @@ from app.datasets.tables import Dataset
 from app.process.memory import release_memory
 from app.reading.types import Hints, retype_column
 from app.storage import Storage
-from ensembles.schema import Schema, Source, Spelling, TrainingData, is_text, match_names, parse_levels
+from ensembles.schema import (
+    Schema,
+    Source,
+    Spelling,
+    Target,
+    TrainingData,
+    is_text,
+    match_names,
+    parse_levels,
+)
+from ensembles.schema.target import task_doubt
 
 
 def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> TrainingData:
@@ -29,33 +41,39 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
         spellings[name] = column.spelling
         return column.values
 
-    def feature(position: int) -> pa.Array | pa.ChunkedArray:
-        name = plan.features[position]
+    def feature(name: str) -> pa.Array | pa.ChunkedArray:
         values = read(name)
         are_levels = pa.types.is_boolean(values.type) and plan.types.get(name, kinds[name]) == "categorical"
         return values.cast(pa.string()) if are_levels else values
 
-    def beside(name: str | None) -> pa.Array | pa.ChunkedArray | None:
-        return None if name is None else _without_markers(read(name), spellings[name])
+    def beside(name: str | Literal[False] | None) -> pa.Array | pa.ChunkedArray | Literal[False] | None:
+        return _without_markers(read(name), spellings[name]) if isinstance(name, str) else name
 
-    # Each column is read as the matrix takes it, so the table is never in memory beside the matrix.
-    features = Source(
-        plan.features,
-        stored.n_rows,
-        len(plan.features),
-        feature,
-        spelling=lambda position: spellings[plan.features[position]],
-    )
+    def table_of(names: list[str]) -> Source:
+        # Each column is read as the matrix takes it, so the table is never in memory beside the matrix.
+        return Source(
+            names,
+            stored.n_rows,
+            len(names),
+            lambda position: feature(names[position]),
+            spelling=lambda position: spellings[names[position]],
+        )
+
     with stored:
         data = TrainingData.prepare(
-            features,
+            table_of(plan.features),
             beside(plan.target),
             task=plan.task,
             weights=beside(plan.weight_column),
             groups=beside(plan.group_column),
+            times=beside(plan.time_column),
+            unused=table_of(plan.unused),
+            keep=plan.kept,
             target_name=plan.target,
         )
     release_memory()
+    if plan.is_task_inferred and (doubt := task_doubt(data.target, data.y)):
+        return replace(data, warnings=(*data.warnings, doubt))
     return data
 
 
@@ -109,3 +127,21 @@ def load_rows(
     for position, name in enumerate(others, len(schema.names)):
         columns[position] = _without_markers(columns[position], stored.spelling(name))
     return pa.table(columns, names=[*schema.names, *extra])
+
+
+def load_labelled_rows(
+    storage: Storage,
+    dataset_id: str,
+    schema: Schema,
+    target: Target,
+    *,
+    target_column: str | None = None,
+    weight_column: str | None = None,
+) -> TrainingData:
+    """A dataset's rows with their targets, encoded as a model with this schema and target reads them."""
+    extra = [target_column or target.name, *([weight_column] if weight_column else [])]
+    table, n_columns = load_rows(storage, dataset_id, schema, extra), len(schema.names)
+    weights = table.column(n_columns + 1) if weight_column else None
+    return TrainingData.encoded_for(
+        schema, target, table.select(range(n_columns)), table.column(n_columns), weights
+    )

@@ -1,5 +1,7 @@
 """Which columns a job trains on, and as what. Settled from the profile, so a mistake is told at once."""
 
+from typing import Literal
+
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
@@ -10,6 +12,7 @@ from app.reading.types import Hints, type_column
 from app.settings import Settings
 from ensembles.errors import InputError
 from ensembles.schema import ColumnType, Task, listing, quoted
+from ensembles.schema.structure import LEAST_MOMENTS, is_named_as_structure
 
 _MOST_WARNINGS = 10
 # The instant, month, day, weekday and hour.
@@ -24,7 +27,16 @@ class ColumnChoice(BaseModel):
     )
     exclude: list[str] = Field(default=[], description="Columns not to train on.")
     weight_column: str | None = Field(default=None, description="Each row's weight, 0 or more.")
-    group_column: str | None = Field(default=None, description="Rows of one group are held out together.")
+    group_column: str | Literal[False] | None = Field(
+        default=None,
+        description="Rows of one group are held out together. By default, a column that identifies entities "
+        "with a few rows each; false for none.",
+    )
+    time_column: str | Literal[False] | None = Field(
+        default=None,
+        description="The dates or numbers that order the rows in time, to validate forward by. By default it "
+        "is found from the table; false for none.",
+    )
     types: dict[str, ColumnType] = Field(
         default={}, description="Types in place of the dataset's. A column named here is not left out."
     )
@@ -42,7 +54,13 @@ class ColumnPlan(BaseModel):
     task: Task
     features: list[str]
     weight_column: str | None
-    group_column: str | None
+    group_column: str | Literal[False] | None
+    time_column: str | Literal[False] | None = None
+    # Columns that are not learned from, but may show a timeline or entities.
+    unused: list[str] = []
+    # Columns that the request names, which stay features even if they identify entities.
+    kept: list[str] = []
+    is_task_inferred: bool = False
     types: dict[str, ColumnType]
     left_out: list[LeftOut]
     warnings: list[str]
@@ -66,7 +84,11 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
 
     target = give_role(choice.target, "target")
     weights = None if choice.weight_column is None else give_role(choice.weight_column, "weight_column")
-    groups = None if choice.group_column is None else give_role(choice.group_column, "group_column")
+    groups, times = choice.group_column, choice.time_column
+    if isinstance(groups, str):
+        groups = give_role(groups, "group_column")
+    if isinstance(times, str):
+        times = names.find(times, "time_column")  # which may be a feature too
     asked_types = {names.find(name, "types"): kind for name, kind in choice.types.items()}
     excluded = {names.find(name, "exclude") for name in choice.exclude}
     if choice.features is None:
@@ -89,6 +111,8 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
     warnings += [text for name in (target, *features) if name not in types for text in columns[name].warnings]
     if weights is not None and weights not in types:
         _check_weights(columns[weights])
+    if isinstance(times, str):
+        _check_times(columns[times], types.get(times), target)
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [
             f"{len(warnings) - _MOST_WARNINGS} more warnings stand in the dataset's profile."
@@ -100,6 +124,10 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         features=features,
         weight_column=weights,
         group_column=groups,
+        time_column=times,
+        unused=_may_show_structure(columns, {*roles, *features}, dataset.n_rows),
+        kept=list(asked_types) if choice.features is None else features,
+        is_task_inferred=choice.task is None and target not in asked_types,
         types=types,
         left_out=[LeftOut(column=name, reason=reason) for name, reason in left_out.items()],
         warnings=warnings,
@@ -107,6 +135,29 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         n_classes=columns[target].distinct if task == "classification" else None,
         n_features=sum(_n_features(columns[name], types.get(name)) for name in features),
     )
+
+
+def _may_show_structure(columns: dict[str, ColumnProfile], used: set[str], n_rows: int) -> list[str]:
+    def may_show(column: ColumnProfile) -> bool:
+        if column.type == "datetime":
+            return True
+        if column.type == "numeric":
+            return is_named_as_structure(column.name)
+        return LEAST_MOMENTS <= column.distinct < 0.9 * n_rows
+
+    return [name for name, column in columns.items() if name not in used and may_show(column)]
+
+
+def _check_times(column: ColumnProfile, override: ColumnType | None, target: str) -> None:
+    if column.name == target:
+        problem = "is the target"
+    elif (override or column.type) not in ("datetime", "numeric"):
+        problem = "holds neither dates nor numbers"
+    elif column.distinct < 2:
+        problem = "has fewer than two different values"
+    else:
+        return
+    raise InputError(f"The time column {quoted(column.name)} {problem}.", field="time_column")
 
 
 def _n_features(column: ColumnProfile, override: ColumnType | None) -> int:

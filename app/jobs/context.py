@@ -25,6 +25,7 @@ class Outcome:
     result: dict[str, Any] | None = None
     file: Path | None = None
     model: ensembles.Model | None = None
+    version_columns: dict[str, Any] = field(default_factory=dict)  # what the version keeps beside its model
     warnings: list[str] = field(default_factory=list)
 
 

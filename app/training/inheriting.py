@@ -12,7 +12,7 @@ from app.training.schemas import TrainRequest
 from ensembles.schema import listing
 
 # These say what to do with one job, and not how to train.
-_NEVER_INHERITED = {"dataset_id", "like", "promote", "force"}
+_NEVER_INHERITED = {"dataset_id", "validation_dataset_id", "like", "promote", "force"}
 # Every job has these filled in, whether or not anyone chose them.
 _ALWAYS_FILLED_IN = {"target", "task", "model", "seed"}
 
@@ -32,6 +32,8 @@ def inherit(session: Session, request: TrainRequest) -> TrainRequest:
             field="like",
         )
     settings = _settings(version.job_spec)
+    if version.positive_class is not None and settings.get("positive_class") is None:
+        settings["positive_class"] = version.positive_class  # or it would change with the rarer class
     if request.search or given.get("algorithm") not in (None, settings.get("algorithm")):
         for name in ("algorithm", "params", "search"):
             settings.pop(name, None)

@@ -22,23 +22,39 @@ def check_promotion(storage: Storage, name: str, dataset: Dataset, plan: ColumnP
     """Refuse a job at once if its plan already shows that its model could not become the default."""
     classes = load_classes(storage, dataset, plan) if plan.task == "classification" else None
     types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
-    planned = Interface(plan.target, plan.task, classes, None, {each: types[each] for each in plan.features})
     with storage.database.read() as session:
         if current := aliased_version(session, name, DEFAULT):
+            # The job will most likely find the same identifier of entities, and leave it out again.
+            identifier = (current.metrics or {}).get("group_column")
+            columns = {each: types[each] for each in plan.features if each != identifier}
+            planned = Interface(plan.target, plan.task, classes, None, columns)
             refuse_if_callers_break(current, planned, alias=DEFAULT)
 
 
 def load_classes(storage: Storage, dataset: Dataset, plan: ColumnPlan) -> list[Any] | None:
-    """The profile holds only the commonest labels, so read them all, with the least else."""
-    narrow = plan.model_copy(update={"features": plan.features[:1]})
-    classes = load_training_data(storage, dataset.id, narrow).target.classes
+    classes = load_target(storage, dataset, plan).classes
     return None if classes is None else classes.tolist()
 
 
-def publish(storage: Storage, session: Session, job: JobRow, model: ensembles.Model, file: Blob) -> None:
-    """Called in the transaction that ends the job."""
+def load_target(storage: Storage, dataset: Dataset, plan: ColumnPlan) -> ensembles.Target:
+    """The profile holds only the commonest labels, so read them all, with the least else."""
+    least = {"features": plan.features[:1], "time_column": False, "group_column": False, "unused": []}
+    return load_training_data(storage, dataset.id, plan.model_copy(update=least)).target
+
+
+def publish(
+    storage: Storage,
+    session: Session,
+    job: JobRow,
+    model: ensembles.Model,
+    file: Blob,
+    columns: dict[str, Any],
+) -> None:
+    """Called in the transaction that ends the job. `columns` are more of the version's own."""
     assert job.dataset_id is not None
     version = add_version(storage, session, version_of(model), file, name=job.spec["model"], key=job.key_name)
+    for column, value in columns.items():
+        setattr(version, column, value)
     job.model = version.ref
     if job.spec["promote"]:
         try:

@@ -2,7 +2,7 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat, StrictBool, StrictInt
 
 import ensembles
 from app.datasets.plan import ColumnChoice
@@ -46,6 +46,19 @@ class TrainRequest(ColumnChoice):
     params: Params = Field(default_factory=dict)
     seed: StrictInt | None = Field(None, ge=0, lt=2**53, description="Drawn and reported if absent.")
     folds: StrictInt | None = Field(None, ge=2, le=20, description="Cross-validate, in this many folds.")
+    validation_dataset_id: DatasetReference | None = Field(
+        None, description="Other rows to report on, calibrate on and rank a search's trials by."
+    )
+    positive_class: StrictBool | StrictInt | FiniteFloat | str | None = Field(
+        None,
+        description="Of two classes, the one that thresholds, precision, recall and explanations are about. "
+        "By default it is 1, true or yes, or else the rarer.",
+    )
+    threshold: ensembles.ThresholdRule | None = Field(
+        None,
+        description="The probability from which the positive class is predicted, or a rule to choose it by.",
+    )
+    calibrate: StrictBool = Field(True, description="Correct a classifier's probabilities on held-out rows.")
     search: ensembles.Search | None = Field(None, description="Try many learners, and train the best.")
     promote: StrictBool = Field(False, description="Make the new version the default. Needs the admin scope.")
     force: StrictBool = Field(False, description="Promote even if that would break the default's callers.")

@@ -5,7 +5,8 @@ from typing import Any
 import ensembles
 from app.datasets.plan import ColumnPlan
 from app.jobs.context import JobContext, TaskResult
-from app.training.growing import training_data
+from app.training.inputs import evaluation_options, training_data
+from ensembles.evaluation.estimates import Splitting
 
 
 def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
@@ -27,20 +28,32 @@ def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
     return ensembles.conclude(
         plan,
         [ensembles.Trial(**trial) for result in results for trial in result.value],
-        training_data(job),
+        _splitting(job, plan),
+        evaluation_options(job),
         seed=job.spec["seed"],
         threads=job.threads,
         progress=job.stage(plan.trials_share, 1),
     )
 
 
+def _splitting(job: JobContext, plan: ensembles.Plan) -> Splitting:
+    if "splitting" not in job.memo:
+        job.memo["splitting"] = ensembles.split_for_trials(
+            plan, training_data(job), evaluation_options(job), seed=job.spec["seed"], threads=job.threads
+        )
+    splitting: Splitting = job.memo["splitting"]
+    return splitting
+
+
 def run_trials(job: JobContext, indices: list[int]) -> TaskResult:
     if "search" not in job.memo:
         job.memo["search"] = search_plan(job.spec)
+    plan = job.memo["search"]
     trials = ensembles.run_trials(
-        job.memo["search"],
+        plan,
         indices,
-        training_data(job),
+        _splitting(job, plan),
+        evaluation_options(job),
         seed=job.spec["seed"],
         started_at=job.started_at.timestamp(),
         threads=job.threads,

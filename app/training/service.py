@@ -1,15 +1,17 @@
 """Checking a training request, so that a mistake is refused at once and never becomes a failed job."""
 
 from pathlib import PurePath
+from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
+from app.datasets.loading import columns_for
 from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import find_dataset, get_dataset
 from app.datasets.tables import Dataset
-from app.errors import Invalid
+from app.errors import Invalid, NotFound
 from app.http.problems import invalid_fields
 from app.jobs.limits import job_memory_limit
 from app.jobs.schemas import NewJob
@@ -19,7 +21,7 @@ from app.models.service import resolve
 from app.settings import MIB
 from app.storage import Storage
 from app.training.inheriting import dropped_settings, inherit
-from app.training.publishing import check_promotion, load_classes
+from app.training.publishing import check_promotion, load_classes, load_target
 from app.training.schemas import TrainRequest
 from app.training.searching import search_plan
 
@@ -32,15 +34,22 @@ def plan_job(storage: Storage, request: TrainRequest, key_name: str | None) -> N
     with storage.database.read() as session:
         request = inherit(session, request)
         dataset = find_dataset(session, request.dataset_id)
+        validation = _find_validation(session, request)
         worker_limits = [worker.memory_bytes for worker in live_workers(storage, session)]
     plan = plan_columns(request, dataset, storage.settings)
-    spec = request.model_dump(mode="json", exclude={"dataset_id"}) | {
+    spec: dict[str, Any] = request.model_dump(mode="json", exclude={"dataset_id"}) | {
         "target": plan.target,
         "task": plan.task,
         "model": request.model or name_from(f"{PurePath(dataset.name).stem} {plan.target}"),
         "seed": ensembles.draw_seed(request.seed),
+        "validation_dataset_id": validation and validation.id,
         "plan": plan.model_dump(mode="json"),
     }
+    if validation:
+        _check_validation(validation, dataset, plan)
+    if request.positive_class is not None or request.threshold is not None:
+        choices = ensembles.Options(positive_class=request.positive_class, threshold=request.threshold)
+        choices.check(load_target(storage, dataset, plan))
     if request.folds:
         _check_folds(request.folds, dataset, plan)
     if trials := search_plan(spec):
@@ -63,6 +72,25 @@ def require_inputs(session: Session, job: NewJob) -> None:
         get_dataset(session, job.dataset_id)
     if job.input_model:
         resolve(session, job.input_model)
+
+
+def _find_validation(session: Session, request: TrainRequest) -> Dataset | None:
+    if request.validation_dataset_id is None:
+        return None
+    try:
+        return find_dataset(session, request.validation_dataset_id)
+    except NotFound as error:
+        raise NotFound(error.detail, field="validation_dataset_id") from None
+
+
+def _check_validation(validation: Dataset, dataset: Dataset, plan: ColumnPlan) -> None:
+    if validation.id == dataset.id:
+        raise Invalid("The validation dataset must not be the training one.", field="validation_dataset_id")
+    weights = [plan.weight_column] if plan.weight_column else []
+    try:
+        columns_for([*plan.features, plan.target, *weights], validation)
+    except ensembles.InputError as error:
+        raise Invalid(f"In the validation dataset: {error}", field="validation_dataset_id") from None
 
 
 def _check_folds(folds: int, dataset: Dataset, plan: ColumnPlan) -> None:

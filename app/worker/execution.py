@@ -90,5 +90,5 @@ class Executor:
                 if file:
                     job.blob_id = file.id
                 if model and model_file:
-                    publish(storage, session, job, model, model_file)
+                    publish(storage, session, job, model, model_file, outcome.version_columns)
         logger.info("job succeeded", extra={"fields": {"job_id": job_id, "model": job.model}})

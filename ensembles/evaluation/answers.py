@@ -1,48 +1,39 @@
-"""What a model answered for rows that it never saw, cut down to what the metrics need."""
+"""What a model answers for rows that it never saw, and what each answer costs."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ensembles.arrays import Floats, Offsets
-
-MAX_TRACKED_CLASSES = 30
+from ensembles.arrays import Floats
+from ensembles.model.aggregation import Aggregation, by_class
 
 
 class Answers(NamedTuple):
-    """One entry for each scored row. Only a few classes are tracked, so that size follows the rows."""
+    """One entry for each scored row, after the model's calibration and decision."""
 
-    rows: Offsets
+    y: Floats
+    weights: Floats
+    outputs: Floats
     predicted: Floats
-    """The value, or the index of the likeliest class."""
-    probability_of_truth: Floats
-    squared_error: Floats
-    """For classification, summed over the classes: the Brier score."""
-    tracked: Floats
-    """(rows, tracked classes) probabilities."""
+    """The value, or the index of the class that was decided on."""
+    n_classes: int
+
+    @property
+    def losses(self) -> Floats:
+        return losses(self.predicted, self.y, self.n_classes)
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
 
 
-def commonest_classes(y: Floats, n_classes: int, limit: int) -> Offsets:
-    """In class order. A label that the model does not know, coded -1, is left out."""
-    counts = np.bincount(y[y >= 0].astype(np.int64), minlength=n_classes)
-    return np.sort(np.argsort(-counts, kind="stable")[:limit])
-
-
-def tracked_classes(y: Floats, n_classes: int) -> Offsets:
-    """The classes that get a ROC curve."""
-    if n_classes == 2:
-        return np.array([1])
-    return commonest_classes(y, n_classes, MAX_TRACKED_CLASSES) if n_classes else np.empty(0, np.int64)
-
-
-def decide(sums: Floats, votes: ArrayLike, n_classes: int) -> Floats:
-    """The predictions from members' summed outputs. A tie goes to the first class."""
-    if n_classes > 2:
-        return np.asarray(sums.argmax(axis=1), np.float64)
-    mean = sums[:, 0] / np.maximum(votes, 1)
-    return (mean > 0.5).astype(np.float64) if n_classes else mean
+def answer(aggregation: Aggregation, outputs: Floats, y: Floats, weights: Floats, n_classes: int) -> Answers:
+    """Finish outputs that are not yet calibrated, as the model would when serving."""
+    if not n_classes:
+        return Answers(y, weights, outputs, outputs[:, 0], 0)
+    if aggregation.calibration:
+        outputs = aggregation.calibration.apply(outputs)
+    predicted = aggregation.decision.choose(by_class(outputs)).astype(np.float64)
+    return Answers(y, weights, outputs, predicted, n_classes)
 
 
 def losses(predicted: Floats, y: Floats, n_classes: int) -> Floats:
@@ -50,17 +41,24 @@ def losses(predicted: Floats, y: Floats, n_classes: int) -> Floats:
     return (predicted != y).astype(np.float64) if n_classes else np.square(predicted - y)
 
 
-def summarise(rows: Offsets, outputs: Floats, y: Floats, n_classes: int, tracked: Offsets) -> Answers:
-    """`outputs` and `y` belong to `rows`."""
-    predicted = decide(outputs, 1, n_classes)
+def probability_of_truth(outputs: Floats, y: Floats) -> Floats:
+    """It is 0 for a label that the model does not know, which is coded -1."""
+    return np.where(y >= 0, by_class(outputs)[np.arange(len(y)), y.astype(np.int64)], 0.0)
+
+
+def squared_errors(outputs: Floats, y: Floats, n_classes: int) -> Floats:
+    """Each row's squared residual, or its Brier score: a far steadier measure than right or wrong."""
     if not n_classes:
-        return Answers(rows, predicted, np.zeros(len(rows)), np.square(predicted - y), outputs[:, :0])
-    if n_classes == 2:
-        outputs = np.column_stack([1 - outputs[:, 0], outputs[:, 0]])
-    of_truth = np.where(y >= 0, outputs[np.arange(len(rows)), y.astype(np.int64)], 0.0)
-    brier = np.einsum("ij,ij->i", outputs, outputs) - 2 * of_truth + 1
-    return Answers(rows, predicted, of_truth, brier, outputs[:, tracked])
+        return np.square(outputs[:, 0] - y)
+    probabilities = by_class(outputs)
+    squares: Floats = np.einsum("ij,ij->i", probabilities, probabilities)
+    return squares - 2 * probability_of_truth(outputs, y) + 1
 
 
-def join(parts: Sequence[Answers]) -> Answers:
-    return Answers._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+def standard_error(values: Floats, weights: Floats) -> float:
+    """Of their weighted mean."""
+    shares = weights / weights.sum()
+    deviations = shares * (values - (shares * values).sum())
+    # Losses are squares already, and squaring them unscaled could overflow.
+    scale = np.abs(deviations).max() or 1.0
+    return float(scale * np.sqrt(np.square(deviations / scale).sum()))

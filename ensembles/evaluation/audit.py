@@ -3,10 +3,10 @@
 import numpy as np
 
 from ensembles.arrays import Floats, Offsets, Words
-from ensembles.evaluation.answers import Answers, losses
-from ensembles.evaluation.metrics import baseline_losses
-from ensembles.evaluation.report import Metrics
-from ensembles.evaluation.tally import row_weights
+from ensembles.evaluation.answers import Answers, losses, squared_errors, standard_error
+from ensembles.evaluation.estimates import Estimate
+from ensembles.evaluation.fingerprints import fingerprints, hash_rows, with_cells_shuffled
+from ensembles.evaluation.metrics import best_constant
 from ensembles.schema import TrainingData
 
 LEAK_SUSPECTS = 3
@@ -18,84 +18,114 @@ LEAST_ROWS_TO_JUDGE = 30
 MAX_NAMED_CLASSES = 5
 
 
-def audit_answers(data: TrainingData, answers: Answers, metrics: Metrics) -> list[str]:
+def audit_answers(estimate: Estimate, answers: Answers) -> list[str]:
     """The warnings that apply to any scored table."""
-    loss = losses(answers.predicted, data.y[answers.rows], data.target.n_classes)
+    warnings = [_no_better_than_baseline(estimate, answers), _never_predicted(estimate.data, answers)]
+    return [warning for warning in warnings if warning]
+
+
+def audit_training(estimate: Estimate, answers: Answers, most_used: list[str]) -> list[str]:
+    """The warnings about a training table and its learner, from an estimate that scores all its rows."""
+    copy_of, first_rows = _number_distinct(fingerprints(estimate.data))
     warnings = [
-        _no_better_than_baseline(data, answers, loss, metrics),
-        _never_predicted(data, answers),
-        _still_falling(loss, metrics),
+        _leak(estimate.data, first_rows, most_used),
+        _duplicates(estimate, answers, copy_of),
+        _still_falling(estimate, answers),
     ]
     return [warning for warning in warnings if warning]
 
 
-def audit_table(data: TrainingData, answers: Answers, most_used: list[str]) -> list[str]:
-    """The warnings about a training table that makes its own estimate too good."""
-    fingerprints = _fingerprint(data)
-    copy_of, first_rows = _number_distinct(fingerprints)
-    warnings = [_leak(data, first_rows, most_used), _duplicates(data, answers, copy_of)]
-    return [warning for warning in warnings if warning]
+def audit_trend(forward: Estimate) -> list[str]:
+    """A warning if, period after period, the target leaves the range of the past on the same side."""
+    data, fold_of_row = forward.data, forward.fold_of_row
+    if data.target.n_classes or data.times is None or fold_of_row is None:
+        return []
+    for sign, direction in ((1, "rising"), (-1, "falling")):
+        y, shortfall = sign * data.y, sign * (forward.y - forward.outputs[:, 0])
+        is_beyond = []
+        for in_window in (fold_of_row == fold for fold in np.unique(fold_of_row)):
+            rows = forward.rows[in_window]
+            edge_of_past = np.quantile(y[~(data.times >= data.times[rows].min())], 0.95)
+            is_beyond.append(np.mean(y[rows] > edge_of_past) > 0.2 and shortfall[in_window].mean() > 0)
+        if all(is_beyond):
+            return [
+                f"The target keeps {direction} with time, and trees cannot follow a trend past the range "
+                "that they trained on. So the error grows with the distance from the last training row. "
+                "Retrain often, or predict the change from a recent value."
+            ]
+    return []
 
 
-def _number_distinct(fingerprints: Words) -> tuple[Offsets, Offsets]:
+def _number_distinct(hashes: Words) -> tuple[Offsets, Offsets]:
     """Each row's number among the distinct rows, and the first row of each."""
-    if np.diff(np.sort(fingerprints)).all():  # many times quicker than finding which are the same
-        return np.arange(len(fingerprints)), np.arange(len(fingerprints))
-    _, first_rows, copy_of = np.unique(fingerprints, return_index=True, return_inverse=True)
+    if np.diff(np.sort(hashes)).all():  # many times quicker than finding which are the same
+        return np.arange(len(hashes)), np.arange(len(hashes))
+    _, first_rows, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
     return copy_of, first_rows
 
 
-def _standard_error(values: Floats, weights: Floats) -> float:
-    shares = weights / weights.sum()
-    deviations = shares * (values - (shares * values).sum())
-    # Losses are squares already, and squaring them unscaled could overflow.
-    scale = np.abs(deviations).max() or 1.0
-    return float(scale * np.sqrt(np.square(deviations / scale).sum()))
+def _is_beyond_chance(gains: Floats, answers: Answers) -> bool:
+    return answers.mean(gains) > 2 * standard_error(gains, answers.weights)
 
 
-def _no_better_than_baseline(
-    data: TrainingData, answers: Answers, loss: Floats, metrics: Metrics
-) -> str | None:
-    weights = row_weights(data)[answers.rows]
-    gain = baseline_losses(data.y[answers.rows], weights, data.target.n_classes) - loss
-    if metrics.baseline_error - metrics.error > 2 * _standard_error(gain, weights):
+def _no_better_than_baseline(estimate: Estimate, answers: Answers) -> str | None:
+    data, n_classes = estimate.data, answers.n_classes
+    y, weights = answers.y, answers.weights
+    if estimate.method == "forward":
+        # The mean of the periods that were scored would be hindsight.
+        y, weights = np.delete(data.y, estimate.rows), np.delete(data.relative_weights, estimate.rows)
+    baseline = losses(np.full(len(answers.y), best_constant(y, weights, n_classes)), answers.y, n_classes)
+    if _is_beyond_chance(baseline - answers.losses, answers):
         return None
-    answer = "the commonest class" if data.target.n_classes else "the mean"
-    warning = (
-        f"The model is no better than the baseline, beyond chance: its error is {metrics.error:.3g}, "
-        f"against {metrics.baseline_error:.3g} for always answering with {answer}."
+    if n_classes:
+        # With a rare class, a useful model may seldom change the answer, and yet give better probabilities.
+        shares = np.bincount(y.astype(np.int64) + 1, weights, n_classes + 1) / weights.sum()
+        by_shares = np.square(shares).sum() - 2 * shares[answers.y.astype(np.int64) + 1] + 1
+        if _is_beyond_chance(by_shares - squared_errors(answers.outputs, answers.y, n_classes), answers):
+            return None
+    return (
+        f"The model is no better than the baseline, beyond chance: its error is "
+        f"{answers.mean(answers.losses):.3g}, against {answers.mean(baseline):.3g} for always answering "
+        f"with {'the commonest class' if n_classes else 'the mean'}."
     )
-    if metrics.thresholds and metrics.auc and metrics.auc > 0.7:
-        warning += f" It does rank rows (AUC {metrics.auc:.2f}), so another threshold may serve."
-    return warning
 
 
 def _never_predicted(data: TrainingData, answers: Answers) -> str | None:
     if data.target.classes is None:
         return None
-    y = data.y[answers.rows]
-    missed = data.target.classes[np.setdiff1d(y[y >= 0], answers.predicted).astype(np.int64)].tolist()
+    occurs = np.bincount(answers.y.astype(np.int64) + 1, minlength=answers.n_classes + 1)[1:] > 0
+    is_predicted = np.bincount(answers.predicted.astype(np.int64), minlength=answers.n_classes) > 0
+    missed = data.target.classes[occurs & ~is_predicted].tolist()
     if not missed:
         return None
     names = ", ".join(repr(label) for label in missed[:MAX_NAMED_CLASSES])
     if len(missed) > MAX_NAMED_CLASSES:
         names += f" and {len(missed) - MAX_NAMED_CLASSES} more"
-    subject = f"Class {names} is" if len(missed) == 1 else f"Classes {names} are"
-    return f"{subject} never predicted. More rows of a rare class, or `class_weight`, may help."
+    subject = f"Class {names} was" if len(missed) == 1 else f"Classes {names} were"
+    remedy = "`threshold`" if answers.n_classes == 2 else "`class_weight`"
+    return f"{subject} never predicted for a scored row. More rows of a rare class, or {remedy}, may help."
 
 
-def _still_falling(loss: Floats, metrics: Metrics) -> str | None:
-    last = metrics.curve[-1]
-    earlier = [point for point in metrics.curve if 2 * point.n_members <= last.n_members + 1]
-    if last.n_members == 1 or not earlier:
+def _still_falling(estimate: Estimate, answers: Answers) -> str | None:
+    if len(estimate.curve) < 2:
         return None
-    half = earlier[-1]
-    noise = _standard_error(loss, np.ones(len(loss)))
-    if half.error - last.error <= max(0.05 * last.error, 0.02 * metrics.baseline_error, 2 * noise):
+    last = estimate.curve[-1]
+    half = [point for point in estimate.curve if 2 * point.n_members <= last.n_members + 1][-1:]
+    # Two errors can be compared only if they are about mostly the same rows.
+    if not half or half[0].coverage < 0.7 * last.coverage:
+        return None
+    # What a finite ensemble adds to the error shrinks as 1 / members, so the fall over the second half is
+    # what is left to gain. Out of bag a large forest has far fewer votes than in use, which doubles it.
+    fall = half[0].error - last.error
+    left_to_gain = fall / 2 if estimate.method == "out_of_bag" and half[0].coverage > 0.99 else fall
+    baseline = best_constant(answers.y, answers.weights, answers.n_classes)
+    baseline_error = answers.mean(losses(np.full(len(answers.y), baseline), answers.y, answers.n_classes))
+    noise = standard_error(answers.losses, answers.weights)
+    if left_to_gain <= max(0.05 * last.error, 0.02 * baseline_error) or fall <= 3 * noise:
         return None
     return (
-        f"The error is still falling: from {half.error:.3g} with {half.n_members} members "
-        f"to {last.error:.3g} with {last.n_members}. Raise `n_estimators`."
+        f"The error is still falling: from {half[0].error:.3g} with `n_estimators` at {half[0].n_members} "
+        f"to {last.error:.3g} at {last.n_members}. Raise it."
     )
 
 
@@ -106,12 +136,20 @@ def _leak(data: TrainingData, distinct_rows: Offsets, most_used: list[str]) -> s
     size = min(len(distinct_rows), LEAK_SAMPLE_ROWS)
     rows = np.random.default_rng(0).choice(distinct_rows, size, replace=False)
     for suspect in most_used[:LEAK_SUSPECTS]:
-        if _predicts_alone(data, names.index(suspect), rows):
+        feature = names.index(suspect)
+        if not _is_time(data, feature) and _predicts_alone(data, feature, rows):
             return (
                 f"Column {suspect!r} alone predicts the target almost perfectly: a likely leak. "
                 "Exclude it unless it is known before the outcome."
             )
     return None
+
+
+def _is_time(data: TrainingData, feature: int) -> bool:
+    """A row's time is known before its outcome. What it gives away, the forward estimate takes back."""
+    if data.time_guess is not None:
+        return data.time_guess.column == data.schema.names[feature]
+    return data.times is not None and np.array_equal(data.times, data.matrix[:, feature], equal_nan=True)
 
 
 def _predicts_alone(data: TrainingData, feature: int, shuffled_rows: Offsets) -> bool:
@@ -134,27 +172,39 @@ def _predicts_alone(data: TrainingData, feature: int, shuffled_rows: Offsets) ->
     return bool(between_neighbours < LEAK_DIFFERENCE * at_random)
 
 
-def _duplicates(data: TrainingData, answers: Answers, copy_of: Offsets) -> str | None:
+def _duplicates(estimate: Estimate, answers: Answers, copy_of: Offsets) -> str | None:
     """`copy_of` numbers the distinct rows."""
+    data = estimate.data
     n_repeats = _count_repeats(data, copy_of)
     if n_repeats < LEAST_DUPLICATE_SHARE * data.n_rows:
         return None
-    loss = losses(answers.predicted, data.y[answers.rows], data.target.n_classes)
-    is_single = (np.bincount(copy_of) == 1)[copy_of[answers.rows]]
+    loss = answers.losses
+    is_single = (np.bincount(copy_of) == 1)[copy_of[estimate.rows]]
     error_of_singles = loss[is_single].mean() if is_single.sum() >= LEAST_ROWS_TO_JUDGE else None
     if error_of_singles is not None and error_of_singles <= 1.2 * loss.mean():
         return None
-    # Columns with few values repeat by chance, as they will in new data: shuffling them shows how often.
-    by_chance = _count_repeats(data, np.unique(_fingerprint(data, shuffle=True), return_inverse=True)[1])
-    if n_repeats - by_chance < LEAST_DUPLICATE_SHARE * data.n_rows:
+    if _repeat_naturally(data, copy_of):
         return None
     warning = (
-        f"{n_repeats:,} of {data.n_rows:,} rows are duplicates, which flatters the estimate: a row is "
-        "scored by members that saw its copy. Remove them, or name a group column that keeps them together."
+        f"{n_repeats:,} of {data.n_rows:,} rows are duplicates, in columns too varied to repeat by chance. "
+        "That flatters the estimate, unless new rows will also be copies of these. If they were copied by "
+        "mistake, remove them, or name a `group_column` that keeps them together."
     )
     if error_of_singles is not None:
         warning += f" On rows with no copy the error is {error_of_singles:.3g}."
     return warning
+
+
+def _repeat_naturally(data: TrainingData, copy_of: Offsets) -> bool:
+    """Whether equal rows are separate events, which new data will hold too, and not copies of one record."""
+    n_distinct = int(copy_of.max()) + 1
+    n_repeated = np.count_nonzero(np.bincount(copy_of) > 1)
+    # Separate events with the same features sometimes end differently. Copies never do.
+    if n_distinct - len(np.unique(hash_rows(data.matrix))) > 0.1 * n_repeated:
+        return True
+    # Columns with few values repeat even when their cells are dealt at random.
+    by_chance = data.n_rows - len(np.unique(hash_rows(with_cells_shuffled(data).matrix)))
+    return by_chance > 0.1 * (data.n_rows - n_distinct)
 
 
 def _count_repeats(data: TrainingData, copy_of: Offsets) -> int:
@@ -162,19 +212,3 @@ def _count_repeats(data: TrainingData, copy_of: Offsets) -> int:
     if data.groups is None:
         return data.n_rows - int(copy_of.max()) - 1
     return len(np.unique(copy_of * data.n_rows + data.groups)) - int(copy_of.max()) - 1
-
-
-def _fingerprint(data: TrainingData, *, shuffle: bool = False) -> Words:
-    """A 64-bit hash of each row with its target; with `shuffle`, of rows whose cells are dealt at random."""
-    random = np.random.default_rng(0)
-    table = random.permuted(data.matrix, axis=0) if shuffle else data.matrix
-    multipliers = random.integers(2**63, size=table.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
-    fingerprints = data.y.view(np.uint64).copy()
-    step = max(1, 100_000 // table.shape[1])
-    for start in range(0, data.n_rows, step):
-        bits = table[start : start + step].view(np.uint64)
-        # Round numbers differ only in their high bits, which a product would push out.
-        fingerprints[start : start + step] += np.einsum(
-            "ij,j->i", bits ^ (bits >> np.uint64(32)), multipliers
-        )
-    return fingerprints

@@ -1,74 +1,113 @@
 """Prediction intervals for regression, by normalised split conformal prediction.
 
 A small noise forest learns the size of held-out residuals from half of the rows. The other half, which
-it never saw, gives the multiple of its answer that covers each share of rows.
+it never saw, gives the multiples of its answer that cover each share of rows.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from ensembles.arrays import Floats
+from ensembles.arrays import Floats, Offsets
 from ensembles.errors import InputError
-from ensembles.evaluation.answers import Answers
-from ensembles.evaluation.report import Calibration
+from ensembles.evaluation.estimates import Estimate
+from ensembles.evaluation.report import Intervals
 from ensembles.folds import assign_folds
+from ensembles.learners import RandomForest
 from ensembles.model import Model
 from ensembles.schema import TrainingData
 
+# The section's name in stored models' reports.
+REPORT_KEY = "calibration"
+
 LEVELS = np.array([*range(0, 1000, 10), 995, 998, 999]) / 1000
-# With fewer rows, every one is needed for calibration and all intervals have one width.
+# With fewer rows, every one is needed to set the width, and all intervals have the same.
 LEAST_ROWS_FOR_NOISE = 200
+LEAST_ROWS_FOR_LOPSIDED = 200
 MAX_NOISE_ROWS = 10_000
-MAX_CALIBRATION_ROWS = 20_000
+MAX_RESIDUALS = 40_000
 NOISE_FLOOR_SHARE = 0.05
+NOISE_TREES = 12
+MAX_NOISE_LEAVES = 100
 
 
-def calibrate(
-    model: Model, data: TrainingData, answers: Answers, grow_noise: Callable[[TrainingData], Model] | None
+def fit_intervals(
+    model: Model, estimate: Estimate, *, is_never_negative: bool, varying: bool, threads: int | None
 ) -> Model:
-    """The model with its noise forest, and its calibration in the report."""
-    random = np.random.default_rng(model.seed)
-    sample = random.permutation(len(answers.rows))[: 2 * MAX_CALIBRATION_ROWS]
-    rows = answers.rows[sample]
-    residuals = replace(data.take(rows), y=np.abs(answers.predicted[sample] - data.y[rows]), weights=None)
-    noise_floor = NOISE_FLOOR_SHARE * float(residuals.y.mean()) or 1.0
+    """The model with its intervals in the report and, if their width is to be `varying`, a noise forest."""
+    sample = np.random.default_rng(model.seed).permutation(len(estimate.rows))[:MAX_RESIDUALS]
+    residuals = replace(
+        estimate.data.take(estimate.rows[sample]),
+        y=estimate.y[sample] - estimate.outputs[sample, 0],
+        weights=None,
+        times=None,
+    )
+    noise_floor = NOISE_FLOOR_SHARE * float(np.abs(residuals.y).mean()) or 1.0
+    # Errors in the latest periods tell how large the next period's may be, but not which rows will have
+    # them, nor on which side.
+    is_forward = estimate.method == "forward"
 
-    if grow_noise and residuals.n_units >= LEAST_ROWS_FOR_NOISE:
+    model = replace(model, noise=())
+    if varying and not is_forward and residuals.n_units >= LEAST_ROWS_FOR_NOISE:
         half = assign_folds(residuals, 2, model.seed)
-        noise_forest = grow_noise(residuals.take(np.flatnonzero(half == 0)[:MAX_NOISE_ROWS]))
-        model = replace(model, noise=noise_forest.members)
+        seen = residuals.take(np.flatnonzero(half == 0)[:MAX_NOISE_ROWS])
+        model = replace(model, noise=_grow_noise_forest(model, seen, threads).members)
         residuals = residuals.take(np.flatnonzero(half == 1))
 
-    scores = np.sort(residuals.y / _noise(model, residuals.matrix, noise_floor))
-    # A new row is equally likely to fall in any of the n + 1 gaps between the n scores.
-    ranks = np.ceil(LEVELS * (len(scores) + 1) - 1e-9).astype(np.int64)
-    is_supported = ranks <= len(scores)
-    calibration = Calibration(
-        levels=LEVELS[is_supported].tolist(),
-        factors=np.r_[0, scores][ranks[is_supported]].tolist(),
+    scores = residuals.y / _noise(model, residuals.matrix, noise_floor)
+    levels = LEVELS[_ranks(LEVELS, len(scores)) <= len(scores)]
+    above, below = _quantiles(np.abs(scores), levels), None
+    if len(scores) >= LEAST_ROWS_FOR_LOPSIDED and not is_forward:
+        # Each side leaves out half of what the level does, and always takes in the prediction.
+        above, below = (_quantiles(side, (1 + levels) / 2).clip(min=0) for side in (scores, -scores))
+    intervals = Intervals(
+        levels=levels.tolist(),
+        factors=above.tolist(),
+        factors_below=None if below is None else below.tolist(),
         noise_floor=noise_floor,
+        is_never_negative=is_never_negative,
     )
-    return replace(model, report={**model.report, "calibration": calibration.model_dump(mode="json")})
+    return replace(model, report={**model.report, REPORT_KEY: intervals.model_dump(mode="json")})
+
+
+def _ranks(levels: Floats, n_scores: int) -> Offsets:
+    """A new row is equally likely to fall in any of the n + 1 gaps between n scores."""
+    return np.ceil(levels * (n_scores + 1) - 1e-9).astype(np.int64)
+
+
+def _quantiles(scores: Floats, levels: Floats) -> Floats:
+    ranks = np.minimum(_ranks(levels, len(scores)), len(scores))
+    return np.concatenate([[0], np.sort(scores)])[ranks]
+
+
+def _grow_noise_forest(model: Model, residuals: TrainingData, threads: int | None) -> Model:
+    # Residuals are noisy, so leaves are large; and a model chosen for being small stays small.
+    n_leaves = np.clip(model.n_nodes // (20 * NOISE_TREES), 4, MAX_NOISE_LEAVES)
+    leaf_size = max(15, int(residuals.n_rows // (2 * n_leaves)))
+    learner = RandomForest(n_estimators=NOISE_TREES, min_samples_leaf=leaf_size, max_features=0.5)
+    return learner.grow(replace(residuals, y=np.abs(residuals.y)), seed=model.seed, threads=threads)
 
 
 def interval_bounds(model: Model, matrix: Floats, predictions: Floats, level: float) -> tuple[Floats, Floats]:
-    """Lower and upper bounds that hold the true value for about `level` of rows like the training rows."""
+    """Lower and upper bounds that hold the true value for about `level` of rows like the held-out ones."""
     if model.classes is not None:
         raise InputError("Intervals are for regression; this model gives probabilities.", field="interval")
-    if "calibration" not in model.report:
+    if REPORT_KEY not in model.report:
         raise InputError("The model has not been evaluated, so it has no intervals.", field="interval")
-    calibration = Calibration.model_validate(model.report["calibration"])
-    if not 0 < level <= calibration.levels[-1]:
+    intervals = Intervals.model_validate(model.report[REPORT_KEY])
+    if not 0 < level <= intervals.levels[-1]:
         raise InputError(
-            f"The interval must be above 0 and at most {calibration.levels[-1]}, "
+            f"The interval must be above 0 and at most {intervals.levels[-1]}, "
             "the highest level that this model's held-out rows can vouch for.",
             field="interval",
         )
-    factor = np.interp(level, calibration.levels, calibration.factors)
-    reach = factor * _noise(model, matrix, calibration.noise_floor)
-    return predictions - reach, predictions + reach
+    noise = _noise(model, matrix, intervals.noise_floor)
+    above = np.interp(level, intervals.levels, intervals.factors)
+    below = np.interp(level, intervals.levels, intervals.factors_below or intervals.factors)
+    lower, upper = predictions - below * noise, predictions + above * noise
+    if intervals.is_never_negative:
+        return lower.clip(min=0), upper.clip(min=0)
+    return lower, upper
 
 
 def _noise(model: Model, matrix: Floats, floor: float) -> Floats:

@@ -1,13 +1,14 @@
-"""How well a class's probability ranks its rows above the others: ROC curves, and scores by threshold."""
+"""How well a class's probability ranks its rows above the others: ROC, lift, and scores by threshold."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ensembles.arrays import Flags, Floats
-from ensembles.evaluation.report import Label, Roc, ThresholdScore
+from ensembles.evaluation.report import Label, Lift, Roc, ThresholdScore
 
-THRESHOLDS = np.array([1, 2, *range(5, 100, 5), 98, 99]) / 100
+THRESHOLDS = np.arange(1, 100) / 100
+LIFT_SHARES = np.array([1, 2, 5, *range(10, 101, 10)]) / 100
 
 
 class Ranking(NamedTuple):
@@ -21,7 +22,7 @@ class Ranking(NamedTuple):
 def rank(probability: Floats, is_positive: Flags, weights: Floats) -> Ranking:
     positive_weights = weights * is_positive
     negative_weights = weights - positive_weights
-    # With many classes most probabilities are 0, and those rows need no sorting.
+    # Rows with a probability of 0 belong to the last cut.
     order = np.flatnonzero(probability > 0)
     order = order[np.argsort(-probability[order])]
     falling = probability[order]
@@ -68,4 +69,21 @@ def threshold_scores(ranking: Ranking) -> list[ThresholdScore]:
         for threshold, hits, misses in zip(
             THRESHOLDS, ranking.positives[positions], ranking.negatives[positions], strict=True
         )
+    ]
+
+
+def average_precision(ranking: Ranking) -> float:
+    """The precision at each cut, weighted by the recall that the cut adds."""
+    gains, flagged = np.diff(ranking.positives), (ranking.positives + ranking.negatives)[1:]
+    precisions = ranking.positives[1:][gains > 0] / flagged[gains > 0]
+    return float(np.average(precisions, weights=gains[gains > 0]))
+
+
+def lift_curve(ranking: Ranking) -> list[Lift]:
+    """Rows of equal probability are taken in no particular order, so the curve is straight across them."""
+    flagged = ranking.positives + ranking.negatives
+    recalls = np.interp(LIFT_SHARES, flagged / flagged[-1], ranking.positives / ranking.positives[-1])
+    return [
+        Lift(share=share, lift=round(recall / share, 4), recall=round(recall, 4))
+        for share, recall in zip(LIFT_SHARES.tolist(), recalls.tolist(), strict=True)
     ]

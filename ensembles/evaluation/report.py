@@ -22,7 +22,7 @@ class EstimatedError(Section):
 
 
 class CurvePoint(Section):
-    """The error of the first `n_members` members, over the share of rows that they could score."""
+    """The error of the first `n_members` members' plain vote, over the share of rows they could score."""
 
     n_members: int
     error: float
@@ -98,6 +98,10 @@ class Metrics(Section):
     """How the estimate was made, and why."""
     estimates: list[EstimatedError] = []
     """Every estimate that was made. The first is the headline, which all the other fields describe."""
+    time_column: str | None = None
+    """The column that the table was found to run in time by."""
+    group_column: str | None = None
+    """The column that was found to identify entities."""
     task: Literal["classification", "regression"]
     error: float
     """The error rate, or the mean squared error."""
@@ -174,16 +178,20 @@ class Importances(Section):
     impurity: list[ImpurityImportance]
 
 
-class Calibration(Section):
-    """An interval at `levels[i]` reaches `factors[i]` times the row's noise either side of the prediction."""
+class Intervals(Section):
+    """An interval at `levels[i]` reaches `factors[i]` times the row's noise above the prediction."""
 
     levels: Annotated[list[float], Field(min_length=1)]
     factors: list[Annotated[float, Field(ge=0)]]
+    factors_below: list[Annotated[float, Field(ge=0)]] | None = None
+    """How far it reaches below the prediction, if not as far as above."""
     noise_floor: Annotated[float, Field(gt=0)]
     """Added to the noise forest's answer, so that no interval collapses."""
+    is_never_negative: bool = False
+    """Whether no target was below 0, where bounds then stop."""
 
     @model_validator(mode="after")
     def _one_factor_for_each_level(self) -> Self:
-        if len(self.levels) != len(self.factors):
+        if {len(self.factors), len(self.factors_below or self.factors)} != {len(self.levels)}:
             raise ValueError("levels and factors differ in length")
         return self

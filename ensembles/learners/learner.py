@@ -14,7 +14,12 @@ from ensembles.growing.tree import TreeGrower
 from ensembles.learners import parameters
 from ensembles.learners.ensemble import Grower, Recipe, grow_members
 from ensembles.learners.sampling import Sampling
-from ensembles.learners.weighting import leaf_size_for_class_weights, named_class_weights, training_weights
+from ensembles.learners.weighting import (
+    default_decision,
+    leaf_size_for_class_weights,
+    named_class_weights,
+    training_weights,
+)
 from ensembles.model import Model
 from ensembles.model.validation import LARGEST_VALUE
 from ensembles.parallel import thread_count
@@ -69,7 +74,8 @@ class Learner(BaseModel):
         """Grow a model from a DataFrame, an Arrow table or a 2-D array.
 
         One seed gives one model on any number of threads; if none is given, `model.seed` has the one drawn.
-        Rows of one group are sampled together. `progress` hears the share done, and cancels by raising.
+        Rows of one group are sampled together; see `TrainingData.prepare` for how groups are found.
+        `progress` hears the share done, and cancels by raising.
         """
         data = TrainingData.prepare(X, y, task=task, weights=weights, groups=groups)
         return self.grow(data, seed=seed, threads=threads, progress=progress)
@@ -97,14 +103,14 @@ class Learner(BaseModel):
         def make_grower(searcher: Searcher, n_features: int) -> Grower:
             return self._grower(data, searcher, self._rules(data, n_features))
 
-        weights = training_weights(data, self.class_weight)
+        weights = training_weights(data)
         recipe = Recipe(self.sampling.bagging(data, seed), weights, self._features(data), make_grower)
         grown, impurity = grow_members(
             recipe, data, members or range(self.n_members), thread_count(threads), portion(progress)
         )
-        return Model(
-            data.schema, data.target, self.algorithm, self.model_dump(mode="json"), seed, grown, impurity
-        )
+        params = self.model_dump(mode="json")
+        model = Model(data.schema, data.target, self.algorithm, params, seed, grown, impurity)
+        return model.aggregating(decision=default_decision(data, self.class_weight))
 
     def check(
         self, *, task: Task, n_features: int | None = None, classes: Sequence[Any] | None = None
@@ -162,7 +168,7 @@ class Learner(BaseModel):
         else:
             criterion = GINI if n_classes > 2 else SQUARED_ERROR  # on two classes they rank cuts alike
         min_rows = self.leaf_size(data.n_rows, data.target.task)
-        if self.class_weight is not None and self.min_samples_leaf is None:
+        if self.n_members == 1 and self.class_weight is not None and self.min_samples_leaf is None:
             min_rows = max(min_rows, leaf_size_for_class_weights(data, self.class_weight))
         fewest, most = self._features_a_split(n_features, data.target.task)
         return Rules(

@@ -14,8 +14,9 @@ MaxDepth = Annotated[Count | None, Field(description="The most splits on a path;
 MinSamplesLeaf = Annotated[
     Count | None,
     Field(
-        description="The fewest distinct rows on each side of a split. With null it is 1; up to 5 in a "
-        "regression forest on a large table; and more under uneven class weights."
+        description="The fewest distinct rows on each side of a split. With null, a forest's job "
+        "chooses it on held-out rows. Elsewhere it is 1, or a few in a large regression forest and in a "
+        "lone tree with class weights."
     ),
 ]
 MaxFeatures = Annotated[
@@ -37,7 +38,10 @@ MaxSamples = Annotated[
 ]
 ClassWeight = Annotated[
     Literal["balanced"] | dict[str | int | float | bool, Weight] | None,
-    Field(description="A weight for each label named (others weigh 1), or balanced for equal totals."),
+    Field(
+        description="The class predicted is the likeliest once probabilities are multiplied by these: a "
+        "weight for each label named (others weigh 1), or balanced for equal totals."
+    ),
 ]
 
 

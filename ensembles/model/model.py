@@ -34,6 +34,8 @@ class Model:
     # A small forest that predicts the size of this model's errors, for intervals.
     noise: tuple[Member, ...] = field(default=(), repr=False)
     aggregation: Aggregation = field(default_factory=Aggregation, repr=False)
+    # The served outputs that training rows got while held out. No file keeps them.
+    held_out: Floats | None = field(default=None, repr=False)
 
     @property
     def task(self) -> Task:
@@ -163,4 +165,6 @@ def merge(models: Sequence[Model]) -> Model:
     )
     decision = first.aggregation.decision.model_copy(update={"threshold": None})
     aggregation = Aggregation(parts=first.aggregation.parts, decision=decision)
-    return replace(first, members=members, impurity=impurity, report={}, noise=(), aggregation=aggregation)
+    return replace(
+        first, members=members, impurity=impurity, report={}, noise=(), held_out=None, aggregation=aggregation
+    )

@@ -5,21 +5,23 @@ import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from pydantic import JsonValue
 
+from ensembles.arrays import Floats
 from ensembles.errors import InputError
-from ensembles.evaluation.estimates import cross_validate
-from ensembles.evaluation.report import Section
-from ensembles.folds import assign_folds
+from ensembles.evaluation.assessment import assess, estimate_within, finish, held_out_estimate
+from ensembles.evaluation.estimates import Splitting, score_folds
+from ensembles.evaluation.options import Options
+from ensembles.evaluation.report import Method, Section
 from ensembles.learners import Learner
 from ensembles.learners.budget import first_within_budget
 from ensembles.model import Model, merge
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
-from ensembles.selection.assessment import attach_report
-from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trials
+from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trials, split_for_trials
 
 # Averaging helps among trials whose scores are this close to the best; a worse one drags it down.
 NEAR_BEST = 0.1
@@ -43,6 +45,8 @@ class Standing(Section):
 
 class Leaderboard(Section):
     metric: Metric
+    method: Method = "cross_validation"
+    """How rows were held out: across the table, forward in time, or in a validation dataset."""
     folds: int
     n_planned: int
     """More than the trials listed if the time budget ran out."""
@@ -50,27 +54,45 @@ class Leaderboard(Section):
 
 
 def search(
-    plan: Plan, data: TrainingData, *, seed: int, threads: int | None = None, progress: Progress | None = None
+    plan: Plan,
+    data: TrainingData,
+    *,
+    seed: int,
+    options: Options | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Model:
     """Every trial in this process, then `conclude`."""
     classes = None if data.target.classes is None else data.target.classes.tolist()
     plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
+    options = options or Options()
+    options.check(data.target)
     started_at, share = time.time(), plan.trials_share
+    splitting = split_for_trials(plan, data, options, seed=seed, threads=threads)
     trials: list[Trial] = []
     done, width = 0, share / len(plan.learners)
     for indices in plan.rounds(data.matrix.size):
         step = portion(progress, done * width, (done + len(indices)) * width)
         trials += run_trials(
-            plan, indices, data, seed=seed, started_at=started_at, threads=threads, progress=step
+            plan,
+            indices,
+            splitting,
+            options,
+            seed=seed,
+            started_at=started_at,
+            threads=threads,
+            progress=step,
         )
         done += len(indices)
-    return conclude(plan, trials, data, seed=seed, threads=threads, progress=portion(progress, share, 1))
+    rest = portion(progress, share, 1)
+    return conclude(plan, trials, splitting, options, seed=seed, threads=threads, progress=rest)
 
 
 def conclude(
     plan: Plan,
     trials: Sequence[Trial],
-    data: TrainingData,
+    splitting: Splitting,
+    options: Options,
     *,
     seed: int,
     threads: int | None = None,
@@ -81,19 +103,45 @@ def conclude(
     The winner's own score is the best of many noisy ones. So the report judges the act of choosing
     instead: each fold is scored by the trial that won on the other folds.
     """
-    fold_of_row = assign_folds(data, plan.folds, seed)
+    data, is_across = splitting.training, splitting.method == "cross_validation"
+    if not is_across:
+        plan = replace(plan, max_averaged=1)
+
+    def winners(ignored_fold: int | None) -> list[Learner]:
+        return [plan.learners[trial.index] for trial in _choose(plan, trials, ignored_fold)]
 
     def train(fold: int | None, rows: TrainingData, progress: Progress) -> Model:
-        best = _choose(plan, trials, ignored_fold=fold)
-        return _grow_average([plan.learners[trial.index] for trial in best], rows, seed, threads, progress)
+        return _grow_average(winners(fold), rows, seed, threads, progress)
 
-    leaderboard = _leaderboard(plan, trials)
-    estimate, increases = cross_validate(
-        train, data, fold_of_row, threads=threads, progress=portion(progress, 0, 0.8)
+    leaderboard = _leaderboard(plan, trials, splitting.method)
+    by_fold: list[Floats] = []
+    judged = score_folds(
+        train,
+        splitting,
+        threads=threads,
+        progress=portion(progress, 0, 0.7),
+        increases=by_fold if is_across else None,
+    ).noting(
+        f"Each part of the rows is scored by the choice that the others make among {len(trials)} trials."
     )
-    choice = f" Each fold is scored by the choice that the other folds make among {len(trials)} trials."
-    estimate = estimate._replace(description=estimate.description + choice)
-    model = attach_report(train(None, data, portion(progress, 0.8, 1)), data, estimate, increases, threads)
+    model = train(None, data, portion(progress, 0.7, 0.9))
+    (winner, *averaged), rest = winners(None), portion(progress, 0.9, 1)
+    if is_across:
+        in_bags = None if averaged else held_out_estimate(winner, model, data, threads=threads)
+        estimates = [judged, in_bags] if in_bags else [judged]
+        model = assess(
+            model,
+            data,
+            estimates,
+            np.concatenate(by_fold),
+            retrain=partial(train, None),
+            options=options,
+            threads=threads,
+            progress=rest,
+        )
+    else:
+        within, increases = estimate_within(winner, model, data, threads=threads, progress=rest)
+        model = finish(model, data, [judged, *within], increases, options=options, threads=threads)
     board = leaderboard.model_dump(mode="json")
     boards = (
         board | {"trials": board["trials"][: len(trials) >> half]} for half in range(len(trials).bit_length())
@@ -125,7 +173,7 @@ def _choose(plan: Plan, trials: Sequence[Trial], ignored_fold: int | None = None
     ]
 
 
-def _leaderboard(plan: Plan, trials: Sequence[Trial]) -> Leaderboard:
+def _leaderboard(plan: Plan, trials: Sequence[Trial], method: Method) -> Leaderboard:
     if not _scores(trials[0]):
         raise InputError(
             f"No fold has enough distinct targets to compute {plan.metric}.", field="search.metric"
@@ -144,7 +192,11 @@ def _leaderboard(plan: Plan, trials: Sequence[Trial]) -> Leaderboard:
         for rank, trial in enumerate(_best_first(plan, trials), start=1)
     ]
     return Leaderboard(
-        metric=plan.metric, folds=len(trials[0].fold_scores), n_planned=len(plan.learners), trials=standings
+        metric=plan.metric,
+        method=method,
+        folds=len(trials[0].fold_scores),
+        n_planned=len(plan.learners),
+        trials=standings,
     )
 
 

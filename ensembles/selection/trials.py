@@ -1,4 +1,4 @@
-"""A search's trials: learners cross-validated on the same folds."""
+"""A search's trials: learners that are trained and scored on the same folds."""
 
 import math
 import threading
@@ -10,13 +10,21 @@ from functools import partial
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from ensembles.errors import InputError
-from ensembles.evaluation.estimates import score_rows
+from ensembles.evaluation.assessment import calibrated, held_out_estimate
+from ensembles.evaluation.estimates import (
+    Estimate,
+    Splitting,
+    is_clearly_worse,
+    score_folds,
+    split_across,
+    split_forward,
+    split_validation,
+)
 from ensembles.evaluation.metrics import measure
+from ensembles.evaluation.options import Options
 from ensembles.evaluation.report import Section
-from ensembles.folds import assign_folds
+from ensembles.evaluation.votes import Votes, rows_to_score
 from ensembles.learners import Learner, RandomForest
 from ensembles.model import Model
 from ensembles.parallel import map_in_order, thread_count
@@ -32,6 +40,8 @@ REGRESSION_METRICS = {"rmse", "mae", "r2"}
 _MIN_SIDE_BY_SIDE, _MAX_SIDE_BY_SIDE = 20_000, 5_000_000
 # Threads wait for each other only at the end of a round, and a round that is interrupted is lost.
 _FAMILIES_A_ROUND = 10
+# The small forest that tells whether a table's future is harder, and how many of its trees vote out of bag.
+_PROBE_TREES, _PROBE_VOTES = 30, 11
 
 
 def _runs_side_by_side(n_cells: int) -> bool:
@@ -112,10 +122,34 @@ class _Result(NamedTuple):
     size_bytes: int  # on the first fold only
 
 
+def split_for_trials(
+    plan: Plan, data: TrainingData, options: Options, *, seed: int, threads: int | None = None
+) -> Splitting:
+    """The folds that rank the trials: on the validation rows, forward in time, or across the table."""
+    if validation := options.new_validation_rows(data):
+        return split_validation(data, validation, seed)
+    windows = split_forward(data)
+    if windows and (data.time_guess is None or _is_future_harder(windows, seed, threads)):
+        return windows
+    return split_across(data, plan.folds, seed)
+
+
+def _is_future_harder(windows: Splitting, seed: int, threads: int | None) -> bool:
+    data, probe = windows.training, RandomForest(n_estimators=_PROBE_TREES)
+
+    def train(window: int, past: TrainingData, progress: Progress) -> Model:
+        return probe.grow(past, seed=seed, members=range(_PROBE_VOTES), threads=threads)
+
+    in_bags = held_out_estimate(probe, probe.grow(data, seed=seed, threads=threads), data, threads=threads)
+    forward = score_folds(train, windows, threads=threads, progress=portion(None))
+    return in_bags is None or is_clearly_worse(forward, in_bags)
+
+
 def run_trials(
     plan: Plan,
     indices: list[int],
-    data: TrainingData,
+    splitting: Splitting,
+    options: Options,
     *,
     seed: int,
     started_at: float,
@@ -130,8 +164,7 @@ def run_trials(
     if 0 not in indices and time.time() > deadline:
         return []
     threads, report = thread_count(threads), portion(progress)
-    fold_of_row = assign_folds(data, plan.folds, seed)
-    n_folds = int(fold_of_row.max()) + 1
+    data, n_folds = splitting.training, len(splitting.folds)
     families = plan.families(indices)
     runs = [(family, fold) for family in families for fold in range(n_folds)]
     shares_done, reporting = [0.0] * len(runs), threading.Lock()
@@ -148,10 +181,9 @@ def run_trials(
 
         with suppress(_OutOfTime):
             watch_clock(0)
-            seen, held = (
-                data.take(np.flatnonzero(rows)) for rows in (fold_of_row != fold, fold_of_row == fold)
-            )
-            return _run_fold(plan, family, seen, held, seed, own_threads, watch_clock, weigh=fold == 0)
+            seen, held = splitting.folds[fold]
+            tables = data.take(seen), splitting.scored.take(held)
+            return _run_fold(plan, family, *tables, options, seed, own_threads, watch_clock, weigh=fold == 0)
         return None
 
     # A fold has steps that one thread must do, so folds side by side keep the threads busier.
@@ -162,12 +194,12 @@ def run_trials(
         lanes = min(at_once, len(numbers))
         results += map_in_order(partial(run, own_threads=threads // lanes), numbers, lanes)
 
-    trials = []
+    trials, n_scored = [], sum(len(fold.held) for fold in splitting.folds)
     for at, family in enumerate(families):
         by_fold = [fold for fold in results[at * n_folds : (at + 1) * n_folds] if fold]
         if len(by_fold) == n_folds:
             trials += [
-                _sum_up(index, folds, data.n_rows, threads)
+                _sum_up(index, folds, n_scored, threads)
                 for index, folds in zip(family, zip(*by_fold, strict=True), strict=True)
             ]
     return trials
@@ -178,6 +210,7 @@ def _run_fold(
     family: list[int],
     seen: TrainingData,
     held: TrainingData,
+    options: Options,
     seed: int,
     threads: int,
     progress: Progress,
@@ -190,16 +223,27 @@ def _run_fold(
     started = time.perf_counter()
     grown = largest.grow(seen, seed=seed, threads=threads, progress=progress)
     seconds_a_member, results = (time.perf_counter() - started) * threads / largest.n_members, []
+    rows = rows_to_score(held)
     for learner in learners:
         model = _first_members(grown, learner)
         model.outputs(held.matrix[:1])  # lays out its routes, which is no part of predicting
         started = time.perf_counter()
-        estimate = score_rows(model, held, threads=threads, curve=False)
+        votes = Votes(model, held, rows, None, threads)
+        votes.add(range(len(model.members)))
         seconds = (time.perf_counter() - started) * threads
-        score = getattr(measure(estimate, held, ranking=plan.metric == "auc"), plan.metric)
+        score = _score(model, Estimate("dataset", "", held, rows, votes.outputs(), []), plan.metric, options)
         size = len(model.to_bytes(threads=threads)) if weigh else 0
         results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
     return results
+
+
+def _score(model: Model, estimate: Estimate, metric: Metric, options: Options) -> float | None:
+    # The winner will be calibrated, so a trial must not lose for what calibration would put right.
+    if options.calibrate and metric in ("log_loss", "brier_score") and (estimate.y >= 0).any():
+        model = calibrated(model, estimate)
+    metrics = measure(estimate, estimate.answers(model), model.aggregation.decision, ranking=metric == "auc")
+    score: float | None = getattr(metrics, metric)
+    return score
 
 
 def _sum_up(index: int, folds: Sequence[_Result], n_rows: int, threads: int) -> Trial:

@@ -10,7 +10,7 @@ from sklearn import metrics as reference
 
 import ensembles
 from ensembles import DecisionTree, InputError, RandomForest, TrainingData
-from ensembles.evaluation import tally
+from ensembles.evaluation import votes
 from ensembles.folds import assign_folds
 from tests.ensembles.tables import evaluated, every_learner, metrics_of, mixed_table
 
@@ -123,10 +123,13 @@ def test_the_report_is_the_same_on_any_number_of_threads(learner):
     assert evaluated(learner, *table, threads=1).report == evaluated(learner, *table, threads=8).report
 
 
-def test_scoring_in_blocks_of_rows_changes_nothing(monkeypatch):
-    whole = metrics_of(FOREST, *mixed_table("multiclass"))
-    monkeypatch.setattr(tally, "MAX_VOTE_CELLS", 200)
-    assert metrics_of(FOREST, *mixed_table("multiclass")) == whole
+@pytest.mark.parametrize("folds", [None, 3])
+def test_a_table_with_too_many_rows_times_classes_is_scored_on_a_sample(monkeypatch, folds):
+    whole = metrics_of(FOREST, *mixed_table("multiclass"), folds=folds)
+    monkeypatch.setattr(votes, "MAX_VOTE_CELLS", 900)
+    sampled = metrics_of(FOREST, *mixed_table("multiclass"), folds=folds)
+    assert (sampled.n_rows, sampled.coverage) == (300, 0.75)
+    assert sampled.error == pytest.approx(whole.error, abs=0.04)
 
 
 def test_the_report_stays_small_for_thousands_of_classes():
@@ -180,14 +183,10 @@ def test_importances_sum_up_the_members_by_uploaded_column():
 def test_shards_measure_what_the_whole_model_would(kind, edges):
     X, y = mixed_table(kind)
     learner, data = FOREST.model_copy(update={"min_samples_leaf": 3}), TrainingData.prepare(X, y)
-    shards, sent = [], []
+    shards, increases = [], []
     for first, end in itertools.pairwise(edges):
         shards.append(learner.grow(data, seed=0, members=range(first, end)))
         held_out = learner.held_out(data, 0)
-        measured = ensembles.measure_shard(shards[-1], data, held_out, first=first, n_members=20, threads=1)
-        sent.append(measured.to_bytes())
-    model, measured = ensembles.merge(shards), ensembles.Measured.join(sent)
-    report = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report
-    assert ensembles.evaluate(learner, model, data, measured=measured).report == report
-    measured.returns.votes[range(16, 20)].sums[:] = 0
-    assert ensembles.evaluate(learner, model, data, measured=measured).report != report
+        increases.append(ensembles.loss_increases(shards[-1], data, held_out, first=first, threads=1))
+    merged = ensembles.evaluate(learner, ensembles.merge(shards), data, increases=np.concatenate(increases))
+    assert merged.report == ensembles.evaluate(learner, learner.grow(data, seed=0), data).report

@@ -119,8 +119,12 @@ def test_folds_side_by_side_score_as_they_do_in_turn():
     plan, heard = search.plan(task="classification", seed=0), []
     (indices,) = plan.rounds(data.matrix.size)
     assert len(plan.rounds(data.matrix.size, n_workers=2)) == 2
+    options = ensembles.Options()
+    splitting = ensembles.split_for_trials(plan, data, options, seed=0)
     in_turn, together = (
-        ensembles.run_trials(plan, indices, data, seed=0, started_at=0, threads=threads, progress=progress)
+        ensembles.run_trials(
+            plan, indices, splitting, options, seed=0, started_at=0, threads=threads, progress=progress
+        )
         for threads, progress in ((1, None), (3, heard.append))
     )
     assert [trial.fold_scores for trial in together] == [trial.fold_scores for trial in in_turn]
