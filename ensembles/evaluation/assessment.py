@@ -1,7 +1,7 @@
 """Evaluation's entry points: from a grown model to one that is calibrated, decides, and has a report."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -191,12 +191,21 @@ def finish(
     report = {"metrics": metrics.model_dump(mode="json"), "importances": importances}
     model = replace(model, report=report, held_out=answers[within].outputs)
     if model.classes is not None:
-        return first_within_budget([model])
+        return first_within_budget(_with_ever_fewer_charts(model))
     is_never_negative = bool(min(data.y.min(), headline.y.min()) >= 0)
     return first_within_budget(
         fit_intervals(model, headline, is_never_negative=is_never_negative, varying=varying, threads=threads)
         for varying in (True, False)
     )
+
+
+def _with_ever_fewer_charts(model: Model) -> Iterator[Model]:
+    """For a model whose file must fit a budget."""
+    yield model
+    metrics = model.report["metrics"]
+    coarse = metrics | {"thresholds": metrics["thresholds"] and metrics["thresholds"][4::5]}
+    for leaner in (coarse, coarse | {"lift": None, "reliability": None, "curve": []}):
+        yield replace(model, report=model.report | {"metrics": leaner})
 
 
 def calibrated(model: Model, estimate: Estimate) -> Model:

@@ -9,7 +9,9 @@ Count = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
 Share = Annotated[float, Field(gt=0, le=1, strict=True)]
 Weight = Annotated[float, Field(gt=0, le=1e12, allow_inf_nan=False)]
 
-NEstimators = Annotated[StrictInt, Field(ge=1, le=100_000, description="The number of trees or DAGs.")]
+NEstimators = Annotated[
+    StrictInt, Field(ge=1, le=100_000, title="Number of trees", description="The number of trees or DAGs.")
+]
 MaxDepth = Annotated[Count | None, Field(description="The most splits on a path; null for no limit.")]
 MinSamplesLeaf = Annotated[
     Count | None,

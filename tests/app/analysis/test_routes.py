@@ -63,7 +63,7 @@ def test_a_model_is_evaluated_on_another_dataset(client, mixed, forest):
     assert job["result"].keys() == client.get(f"/models/{forest}/metrics").json().keys()
     assert job["warnings"] == []
     again = client.post(f"/models/{forest}/evaluations?wait=60", json={"dataset_id": mixed}).json()
-    assert "trained on this dataset" in again["warnings"][0]
+    assert "trained on all 400 rows" in again["warnings"][0]
 
 
 @pytest.mark.parametrize(("absent", "field"), [("y", "target"), ("colour", "colour")])

@@ -117,7 +117,8 @@ def test_contributions_add_up_and_do_not_depend_on_the_batch(learner, kind):
     model = ensembles.load(learner.train(X, y, seed=0).to_bytes())
     matrix = model.schema.encode(X).matrix
     batch = ensembles.explain(model, matrix[:70], background=matrix, samples=8)
-    expected = model.predict(X[:70]) if kind == "regression" else model.predict_proba(X[:70]).max(axis=1)
+    # The value, the positive class's probability, or the predicted class's.
+    expected = model.outputs(matrix[:70]).max(axis=1)
     np.testing.assert_array_equal(batch.values, expected)
     np.testing.assert_allclose(batch.base_values + batch.contributions.sum(axis=1), expected, atol=1e-10)
     assert not batch.contributions[:, -1].any()
