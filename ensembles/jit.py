@@ -2,13 +2,17 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 import platformdirs
-from numba.core.caching import UserProvidedCacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
+from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
@@ -19,17 +23,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _COMPILED_IN = ("arrays.py", "lanes.py", "member.py")  # besides the files that hold kernels
 _CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
+COMPLETE = "complete"  # a file that `warm_up` leaves in the cache, once that holds every kernel
 
 
-def _cache_folder() -> Path:
-    """Numba's own cache misses changed flags and edits to callees in other files, so hash those."""
-    digest = hashlib.sha256(f"{numba.__version__} {_CHECKS_BOUNDS}".encode())
+def _fingerprint() -> str:
+    """A hash of all that the compiled code depends on.
+
+    Numba's own cache would miss a change of flags, and an edit to a callee in another file.
+    """
+    config: Any = numba.config
+    processor = (config.CPU_NAME, config.CPU_FEATURES, llvm.get_host_cpu_name(), get_host_cpu_features())
+    digest = hashlib.sha256(
+        f"{sys.version_info[:2]} {numba.__version__} {processor} {_CHECKS_BOUNDS}".encode()
+    )
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
         if path.name in _COMPILED_IN or any(mark in source for mark in (b"@kernel", b"@inline")):
             digest.update(source)
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("treeserve")
-    return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
+    return digest.hexdigest()[:16]
+
+
+def _cache_folder() -> Path:
+    """A folder in NUMBA_CACHE_DIR if that holds every kernel or can be written; else in the user's cache."""
+    name = f"kernels-{_fingerprint()}"
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        folder = Path(chosen, name)
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if (folder / COMPLETE).exists() or os.access(folder, os.W_OK):
+                return folder
+    return platformdirs.user_cache_path("treeserve") / name
 
 
 CACHE_FOLDER = _cache_folder()
@@ -46,14 +69,24 @@ class CacheLocator(UserProvidedCacheLocator):
         return str(CACHE_FOLDER / Path(self._py_file).parent.name)
 
 
+class _CacheFiles(CompileResultCacheImpl):
+    _locator_classes = (CacheLocator,)  # type: ignore[assignment]
+
+
+class _Cache(FunctionCache):
+    _impl_class = _CacheFiles
+
+    def _guard_against_spurious_io_errors(self) -> Any:
+        """On a read-only or full disk, a kernel still runs. The next process then compiles it again."""
+        return suppress(OSError)
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point, which Python threads call without holding the GIL."""
-    config: Any = numba.config
-    usual_locators, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.CacheLocator"
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=True, **_FLAGS)(function))
-    finally:
-        config.CACHE_LOCATOR_CLASSES = usual_locators
+    dispatcher: Any = numba.njit(nogil=True, **_FLAGS)(function)
+    # This is what `cache=True` does with Numba's own class.
+    dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
+    return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:

@@ -1,19 +1,20 @@
 """Compiling the kernels, or loading them from the cache, before the first real call has to."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 
 from ensembles.drift import load_kernels
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.explaining.explanation import explain
-from ensembles.jit import CACHE_FOLDER
+from ensembles.jit import CACHE_FOLDER, COMPLETE
 from ensembles.learners import DecisionJungle, RotationForest
 from ensembles.model import Model, load
 from ensembles.model.member import NO_INTS, Leaves, Member, Splits
 from ensembles.schema import Spelling, TrainingData, parse_numbers
-from ensembles.splitting.sorting import sorting_order
 
-_COMPILED = CACHE_FOLDER / "complete"
+_COMPILED = CACHE_FOLDER / COMPLETE
 
 
 def is_compiled() -> bool:
@@ -38,5 +39,5 @@ def warm_up(training: bool = True) -> None:
     forest = RotationForest(n_estimators=2)
     loss_increases(forest.grow(data, seed=0), data, forest.held_out(data, 0), threads=1)
     DecisionJungle(n_estimators=1, max_width=2).train(table, numbers % 5, task="classification", seed=0)
-    sorting_order(data.matrix.T.copy(), long=0)
-    _COMPILED.touch()
+    with suppress(OSError):  # the cache may be read-only
+        _COMPILED.touch()

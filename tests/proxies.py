@@ -34,7 +34,7 @@ def nginx(folder, port, servers):
 
 
 @contextmanager
-def pgbouncer(postgres, port):
+def pgbouncer(postgres, port, pool_size):
     """Run PgBouncer in transaction mode. It lends its connections in turn, so no client keeps one."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -42,7 +42,8 @@ def pgbouncer(postgres, port):
         (folder / "pgbouncer.ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=treeserve\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\ndefault_pool_size = 5\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+            f"default_pool_size = {pool_size}\n"
         )
         user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         with _listening([program("pgbouncer"), "--quiet", folder / "pgbouncer.ini"], port, user=user):

@@ -37,7 +37,7 @@ class _TypedByKind:
 
     def __get_pydantic_json_schema__(self, _: object, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
         names = [getattr(kind, self.part) for kind in KINDS.values()]
-        types = [pkgutil.resolve_name(name) if name else None for name in names]
+        types: list[Any] = [pkgutil.resolve_name(name) if name else None for name in names]
         return handler(TypeAdapter(reduce(or_, types)).core_schema)
 
 

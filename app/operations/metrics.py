@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessColle
 from prometheus_client.core import GaugeMetricFamily, SummaryMetricFamily
 
 from app.jobs.service import live_workers
-from app.jobs.tables import ACTIVE, JobRow
+from app.jobs.tables import ACTIVE, JobRow, JobTotal
 from app.models.cache import ModelCache
 from app.models.traffic import LATENCY_BUCKETS
 from app.operations.model_metrics import drift_metric, usage_metrics
@@ -59,9 +59,6 @@ class Metrics:
         active = (
             sa.select(JobRow.status, sa.func.count()).where(JobRow.status.in_(ACTIVE)).group_by(JobRow.status)
         )
-        ran = database.seconds(JobRow.finished_at) - database.seconds(JobRow.started_at)
-        ended = sa.select(JobRow.kind, JobRow.status, sa.func.count(), sa.func.sum(ran))
-        ended = ended.where(JobRow.finished_at.is_not(None)).group_by(JobRow.kind, JobRow.status)
         with database.read() as session:
             counts = dict(session.execute(active).all())
             yield GaugeMetricFamily("treeserve_queued_jobs", "Jobs waiting.", counts.get("queued", 0))
@@ -72,6 +69,6 @@ class Metrics:
             times = SummaryMetricFamily(
                 "treeserve_job_seconds", "Run time of jobs.", labels=["kind", "status"]
             )
-            for kind, status, number, seconds in session.execute(ended):
-                times.add_metric([kind, status], number, seconds or 0)
+            for total in session.scalars(sa.select(JobTotal)):
+                times.add_metric([total.kind, total.status], total.n_jobs, total.seconds)
             yield times

@@ -94,13 +94,9 @@ class Database:
 
     def clock(self) -> sa.ColumnElement[float]:
         """Seconds since 1970 on the database's clock, which every host shares."""
-        return self.seconds(sa.literal("now") if self.is_sqlite else sa.func.clock_timestamp())
-
-    def seconds(self, moment: sa.SQLColumnExpression[Any]) -> sa.ColumnElement[float]:
-        """A timestamp as seconds since 1970."""
         if self.is_sqlite:
-            return (sa.func.julianday(moment, type_=sa.Double) - 2440587.5) * 86400
-        return sa.cast(sa.extract("epoch", moment), sa.Double)
+            return (sa.func.julianday("now", type_=sa.Double) - 2440587.5) * 86400
+        return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
 
 def _limit_silence(seconds: float, connection: sa.Connection) -> None:

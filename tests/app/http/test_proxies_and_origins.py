@@ -4,6 +4,7 @@ import asyncio
 import ssl
 import subprocess
 from contextlib import nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -22,6 +23,12 @@ KEY = "a-key-for-the-proxy-tests"
 PREFIX = "/team/ml"
 
 
+def location_of_the_manual(server):
+    manual = (Path(__file__).parents[3] / "docs" / "deployment.md").read_text()
+    location = manual.partition("```nginx")[2].partition("```")[0]
+    return location.replace("/ml/", f"{PREFIX}/").replace("http://127.0.0.1:8000", server.url)
+
+
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """A server behind two proxies with TLS, of which one strips the prefix; and two other sites."""
@@ -36,7 +43,7 @@ def site(tmp_path_factory):
         tls = f"ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
         page = 'default_type text/html; return 200 "<title>An application</title>";'
         blocks = [
-            f"{stripping} {tls} location {PREFIX}/ {{ proxy_pass {server.url}/; }}",
+            f"{stripping} {tls} {location_of_the_manual(server)}",
             f"{passing} {tls} location {PREFIX} {{ proxy_pass {server.url}; }}",
             f"{listed}; {page}",
             f"{unlisted}; {page}",

@@ -132,6 +132,20 @@ def test_jobs_are_paged_and_deleting_one_keeps_its_model(api, birds):
     assert api.get(f"/models/{second['model']}").status_code == 200
 
 
+def test_the_job_counters_rise_as_a_job_ends_and_stay_when_it_is_deleted(api, birds):
+    def counters():
+        lines = dict(line.rsplit(" ", 1) for line in api.get("/metrics").text.splitlines())
+        series = 'treeserve_job_seconds_%s{kind="train",status="succeeded"}'
+        return [float(lines.get(series % part, 0)) for part in ("count", "sum")]
+
+    n_before, seconds_before = counters()
+    job = train(api, birds, "sex", params={"n_estimators": 2})
+    n_jobs, seconds = counters()
+    assert (n_jobs, seconds > seconds_before) == (n_before + 1, True)
+    assert api.delete(f"/jobs/{job['id']}").status_code == 204
+    assert counters() == [n_jobs, seconds]
+
+
 def test_metrics_and_logs_describe_requests_without_their_data(deployment, api, birds):
     ref = train(api, birds, "species")["model"]
     refused = api.post(

@@ -51,7 +51,7 @@ def execute(url, *statements):
 @pytest.fixture
 def pooled_url(postgres):
     port = free_port()
-    with pgbouncer(postgres, port):
+    with pgbouncer(postgres, port, pool_size=2):
         yield postgres.create_database().replace(f":{postgres.port}/", f":{port}/")
 
 
