@@ -56,7 +56,7 @@ def run() -> Iterator[Figure]:
             measure = f"Default job on {name}, {len(table):,} rows"
             yield Figure(measure, f"{ours:.2f} s", f"scikit-learn's fit {theirs:.2f} s", ratios[-1])
     mean = geometric_mean(ratios)
-    yield Figure("Default job, geometric mean", "", "scikit-learn's fit", mean, "2x", mean >= 2)
+    yield Figure("Default job, geometric mean", "", "scikit-learn's fit", mean, "3x", mean >= 3)
 
 
 def like_our_default(task: Any, n_rows: int, n_features: int) -> Any:

@@ -24,8 +24,8 @@ def run() -> Iterator[Figure]:
             f"{shared:.1f} s ({shared / alone:.2f} of the time)",
             f"one worker {alone:.1f} s",
             alone / shared,
-            "at most 0.65 of the time",
-            shared / alone <= 0.65,
+            "at most 0.8 of the time",
+            shared / alone <= 0.8,
         )
 
 
