@@ -8,6 +8,7 @@ cuts. Flights are given a date, and thinned to every fourth row. The speed is th
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import httpx
@@ -83,7 +84,7 @@ def run() -> Iterator[Figure]:
 def _honesty(client: httpx.Client, timeline: Timeline) -> Figure:
     name, table, target, cuts = timeline
     results = []
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         job = train(client, upload(client, table[table["date"] < start])["id"], target, seed=0)
         model = ensembles.load(client.get(f"/models/{job['model']}/file").content)
         results.append(judge(model, table[(table["date"] >= start) & (table["date"] < stop)], target))
