@@ -24,6 +24,7 @@ from app.analysis.router import router as analysis
 from app.auth.admission import PUBLIC_PATH, admit
 from app.auth.service import Keyring
 from app.console.router import router as console
+from app.console.walkthrough import add_walkthrough
 from app.datasets.router import router as datasets
 from app.drift.router import router as drift
 from app.drift.service import EXPIRE_SECONDS, SAVE_SECONDS, expire_counts, save_counts
@@ -90,9 +91,9 @@ def create_app(storage: Storage, workers: Supervisor, helpers: Helpers) -> tuple
         version=package["Version"],
         lifespan=_lifespan,
         servers=[{"url": storage.settings.root_path}] if storage.settings.root_path else None,
+        docs_url=None,  # the console serves that page
         redoc_url=None,
         static_url="/docs/static",
-        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
@@ -224,6 +225,7 @@ def _complete_openapi(api: FastAPI) -> None:
     def openapi() -> dict[str, Any]:
         document = generate()
         document_problems(document)
+        add_walkthrough(document)
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations_of_path in document["paths"].items():
             for operation in operations_of_path.values():

@@ -29,27 +29,30 @@ def console(browser, url, *, width=1280, expected_errors=(), **options):
         if not request.url.startswith((f"{url}/", "data:", "blob:")):
             faults.append(f"outside request: {request.url}")
 
-    with browser.new_context(viewport={"width": width, "height": 900}, base_url=url, **options) as context:
+    with browser.new_context(
+        viewport={"width": width, "height": 900}, base_url=f"{url}/", **options
+    ) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", note_message)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", note_request)
         try:
-            page.goto("/")
+            page.goto("")
             yield page
         finally:
             assert not faults, faults
 
 
-def drop(page, name, text):
+def drop(page, texts):
+    """Drop a file for each name and text."""
     files = page.evaluate_handle(
-        """([name, text]) => {
+        """texts => {
             const held = new DataTransfer();
-            held.items.add(new File([text], name));
+            for (const [name, text] of Object.entries(texts)) held.items.add(new File([text], name));
             return held;
         }""",
-        [name, text],
+        texts,
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": files})
 
@@ -59,7 +62,7 @@ def settle(page):
     # `expect` looks ever less often, which would blur the benchmark's times.
     page.evaluate(
         """patience => new Promise((done, fail) => {
-            const pending = () => document.querySelector("[aria-busy=true], .chart:not(:has(.trace, .hm))");
+            const pending = () => document.querySelector("[aria-busy=true], .chart:not(:has(.trace))");
             const look = () => (pending() ? setTimeout(look, 5) : done());
             setTimeout(() => fail(new Error(`still waiting for ${pending()?.outerHTML}`)), patience);
             look();

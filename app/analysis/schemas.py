@@ -70,7 +70,7 @@ class Dependence(BaseModel):
 
 class EvaluationRequest(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"dataset_id": "dataset@latest"}]}
+        extra="forbid", json_schema_extra={"examples": [{"dataset_id": "penguins.csv@latest"}]}
     )
 
     dataset_id: DatasetReference

@@ -36,12 +36,17 @@ async def page(request: Request) -> Response:
     return await console_file("index.html", request)
 
 
-@router.get("/console/{name}")
+@router.get("/docs")
+async def reference(request: Request) -> Response:
+    return await console_file("reference.html", request)
+
+
+@router.get("/console/{name:path}")
 async def console_file(name: str, request: Request) -> Response:
     response = await (_library if name == _PLOTLY.name else _pages).get_response(name, request.scope)
     # no-cache means "ask first": an unchanged file costs a 304, and an upgrade shows at once.
     response.headers["Cache-Control"] = "no-cache"
     response.headers["X-Content-Type-Options"] = "nosniff"
-    if name.endswith(".html"):
+    if name.endswith("index.html"):
         response.headers["Content-Security-Policy"] = _policy()
     return response

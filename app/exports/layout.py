@@ -38,9 +38,10 @@ def lay_out(view: MemberView) -> Layout:
     points: dict[int | str, tuple[float, float]] = {0: (0, 0)}
     if edges:
         points |= from_edges(edges, vertex_spacing=_STEP, ranking_type="up", transpose=False).to_dict()
-    root_height, least_x = points[0][1], min(x for x, _ in points.values())
+    # The library draws from the top down, with the first child on the right.
+    root_height, greatest_x = points[0][1], max(x for x, _ in points.values())
     places = {}
     for node_id, number in numbers.items():
         x, height = points[number]
-        places[node_id] = Place(column=round((root_height - height) / _STEP), row=(x - least_x) / _STEP)
+        places[node_id] = Place(column=round((root_height - height) / _STEP), row=(greatest_x - x) / _STEP)
     return Layout(**dict(view), places=places)

@@ -1,11 +1,14 @@
-// Chooses the page from the address: #/datasets/ID, #/jobs/ID, #/models/REF/TAB.
+// Chooses the page from the address: #/datasets/ID, #/jobs/ID or #/models/REF/TAB, each with an optional query.
 
-import { askForKey } from "./api.js";
-import { releaseCharts } from "./charts.js";
-import { datasetPage, datasetsPage } from "./datasets.js";
-import { failure, fill, heading, refresh } from "./dom.js";
-import { jobPage, jobsPage } from "./jobs.js";
-import { modelPage, modelsPage } from "./models.js";
+import { datasetsPage } from "./datasets/list.js";
+import { datasetPage } from "./datasets/page.js";
+import { jobsPage } from "./jobs/list.js";
+import { jobPage } from "./jobs/page.js";
+import { modelsPage } from "./models/list.js";
+import { modelPage } from "./models/page.js";
+import { askForKey } from "./parts/api.js";
+import { releaseCharts } from "./parts/charts.js";
+import { failure, fill, heading, refresh } from "./parts/dom.js";
 
 const SECTIONS = new Map([
   ["datasets", [datasetsPage, datasetPage]],
@@ -15,20 +18,22 @@ const SECTIONS = new Map([
 const main = document.querySelector("main");
 let latest = 0;
 
-async function build(section, rest) {
+async function build(section, steps, search) {
   if (!SECTIONS.has(section)) return heading("No such page", "Choose one from the bar above.");
   const [list, one] = SECTIONS.get(section);
-  return rest.length ? one(...rest.map(decodeURIComponent)) : list();
+  const [id, tab] = steps.map(decodeURIComponent);
+  return id ? one(id, { ...Object.fromEntries(new URLSearchParams(search)), tab }) : list();
 }
 
 async function show() {
   const ticket = ++latest;
-  const [section = "datasets", ...rest] = location.hash.split("/").slice(1).filter(Boolean);
+  const [address, search] = location.hash.split("?");
+  const [section = "datasets", ...steps] = address.split("/").slice(1).filter(Boolean);
   for (const item of document.querySelectorAll(".bar nav a")) {
     item.ariaCurrent = item.hash === `#/${section}` ? "page" : null;
   }
   main.ariaBusy = "true";
-  const content = await build(section, rest).catch(failure);
+  const content = await build(section, steps, search).catch(failure);
   if (ticket !== latest) return;
   fill(main, content);
   releaseCharts();

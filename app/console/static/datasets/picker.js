@@ -1,0 +1,27 @@
+// Choosing the rows that a model is to work on: a new file, or a stored dataset.
+
+import { get, getAll, path } from "../parts/api.js";
+import { field, fill, h, select, slot } from "../parts/dom.js";
+import { plural, time } from "../parts/format.js";
+import { dropZone, upload } from "./uploading.js";
+
+export const describeDataset = ({ name, n_rows, created_at }) =>
+  `${name} · ${plural(n_rows, "row")} · ${time(created_at)}`;
+
+/** `next(dataset)` resolves to what is shown below, once one is chosen. */
+export async function datasetPicker(hint, next) {
+  const stored = await getAll("datasets");
+  const menu = select([["", "Choose one"], ...stored.map((each) => [each.id, describeDataset(each)])]);
+  const uploads = h("div.slot");
+  const [rest, load] = slot();
+  menu.onchange = () => load(async () => menu.value && next(await get(path`datasets/${menu.value}`)));
+
+  function onStored(dataset) {
+    fill(uploads);
+    menu.add(new Option(describeDataset(dataset), dataset.id, false, true), 1);
+    load(async () => next(dataset));
+  }
+
+  const zone = dropZone(hint, ([file]) => fill(uploads, upload(file, {}, onStored)));
+  return [h("div.picker", zone, field("Or use a stored dataset", menu)), uploads, rest];
+}

@@ -1,0 +1,40 @@
+// Between the training form's flat values and the body of POST /jobs.
+
+import { path, send } from "../parts/api.js";
+
+/** Whatever is not one of the job's `options` is a parameter. Any that lists several values makes a search. */
+export function toRequest(values, dataset, options) {
+  const pick = (test) => Object.fromEntries(Object.entries(values).filter(([name]) => test(name)));
+  const { algorithm, features, ...request } = pick((name) => name in options);
+  const params = pick((name) => !(name in options));
+  const roles = Object.values(pick((name) => ["target", "weight_column", "group_column"].includes(name)));
+  Object.assign(request, {
+    dataset_id: dataset.id,
+    features: features?.filter((name) => !roles.includes(name)),
+  });
+  if (!Object.values(params).some(Array.isArray)) return { ...request, algorithm, params };
+  const lists = Object.entries(params).map(([name, value]) => [name, [value].flat()]);
+  return { ...request, search: { space: [{ algorithm, params: Object.fromEntries(lists) }] } };
+}
+
+export function fromRequest({ params, search, features, exclude = [], ...request }, dataset) {
+  const [searched] = search?.space ?? [];
+  const used = features ?? dataset.columns.filter((column) => !column.left_out).map((column) => column.name);
+  return {
+    ...request,
+    ...params,
+    ...(searched && { algorithm: searched.algorithm, ...searched.params }),
+    features: used.filter((name) => !exclude.includes(name)),
+  };
+}
+
+/** JavaScript has one kind of number, but to a parameter 1 is a count and 1.0 a share. So 1.0 is kept as text. */
+export const parseSettings = (json) =>
+  JSON.parse(json, (_, value, context) => (context?.source === "1.0" ? "1.0" : value));
+
+/** The request that trained a model, without what concerned that one job alone. */
+export async function settingsOf(ref) {
+  const { response } = await send("GET", path`models/${ref}`);
+  const { settings, name, target, algorithm, params } = parseSettings(await response.text());
+  return { target, algorithm, params, ...settings, model: name, promote: false, force: false };
+}

@@ -1,0 +1,149 @@
+// The tabs that put a model to work on a file or a stored dataset: predicting, evaluating and retraining.
+
+import { datasetPicker } from "../datasets/picker.js";
+import { dropZone } from "../datasets/uploading.js";
+import { predictionsOf } from "../jobs/scores.js";
+import { startJob } from "../jobs/starting.js";
+import { path, query, send } from "../parts/api.js";
+import { choice, controlFor } from "../parts/controls.js";
+import { card, fill, h } from "../parts/dom.js";
+import { OptionsForm } from "../parts/form.js";
+import { notices } from "../parts/notices.js";
+import { bodyOptions, queryOptions } from "../parts/openapi.js";
+
+const REASONS = [1, 3, 5];
+const columnChoices = (dataset) => dataset.columns.map(({ name }) => [name, name]);
+
+export async function predictTab(model, { threshold }) {
+  const options = await bodyOptions("/models/{ref}/scores");
+  const given = { threshold: threshold && Number(threshold) };
+
+  function scoringForm(dataset) {
+    const form = new OptionsForm();
+    const unused = dataset.columns.filter(
+      ({ name }) => !model.schema.columns.some((column) => column.name === name),
+    );
+    const reasons = choice(
+      REASONS.map((most) => [most, `The ${most} strongest`]),
+      "None",
+    );
+    const fields = [
+      form.add(
+        "keep",
+        { title: "Columns to keep", description: "Such as an id. They are copied beside the predictions." },
+        ticks(dataset, unused),
+      ),
+      form.add(
+        "explain",
+        { title: "Reasons", description: "The columns that moved each row's prediction most." },
+        reasons,
+      ),
+      answerOption(model, form, options),
+    ];
+    form.set(given);
+    const start = (values) =>
+      startJob(path`models/${model.ref}/scores`, { ...values, dataset_id: dataset.id });
+    return [notices(dataset.warnings), form.build(h("div.fields.wide", fields), "Predict", start)];
+  }
+
+  const hint = "It needs the columns that the model was trained on";
+  const content = await datasetPicker(hint, scoringForm).catch((error) =>
+    error.status === 403 ? directForm(model, hint, given) : Promise.reject(error),
+  );
+  return card("Predict a file", "Every row gets a prediction, in a file to download.", content);
+}
+
+/** The one option that suits the model's answers, if there is one. */
+function answerOption({ classes }, form, options) {
+  const name = !classes ? "interval" : classes.length === 2 && "threshold";
+  return name && form.add(name, options[name]);
+}
+
+/** Tick boxes for a dataset's columns, the `unused` ones first. Those that look like ids start ticked. */
+function ticks(dataset, unused) {
+  const isId = (column) =>
+    unused.includes(column) && column.distinct === dataset.n_rows && /id$/i.test(column.name);
+  const boxes = [...new Set([...unused, ...dataset.columns])].map((column) =>
+    h("input", { type: "checkbox", value: column.name, checked: isId(column) }),
+  );
+  return {
+    element: h(
+      "div.ticks",
+      boxes.map((box) => h("label.tick", box, box.value)),
+    ),
+    get: () => boxes.filter((box) => box.checked).map((box) => box.value),
+  };
+}
+
+/** A key that may only predict cannot store a dataset, so its file goes straight to the model. */
+async function directForm(model, hint, given) {
+  const options = await queryOptions("/models/{ref}/predict");
+  const form = new OptionsForm();
+  const outcome = h("div.slot");
+  let file;
+  const keep = { ...options.keep, title: "Columns to keep" };
+  const fields = [form.add("keep", keep, controlFor(keep)), answerOption(model, form, options)];
+  form.set(given);
+
+  async function predict(values) {
+    fill(outcome);
+    if (!file) throw new Error("Choose a file first.");
+    const reply = await send("POST", `${path`models/${model.ref}/predict`}?${query(values)}`, {
+      file,
+      accept: "text/csv",
+    });
+    const warnings = JSON.parse(reply.getResponseHeader("Treeserve-Warnings"));
+    fill(
+      outcome,
+      h("h3", file.name),
+      notices(warnings),
+      await predictionsOf(file, reply.response, values.keep),
+    );
+  }
+
+  const zone = dropZone(hint, (files) => {
+    [file] = files;
+    form.element.requestSubmit();
+  });
+  return [zone, form.build(h("div.fields.wide", fields), "Predict", predict), outcome];
+}
+
+export async function evaluateTab(model) {
+  function evaluationForm(dataset) {
+    const form = new OptionsForm();
+    const fields = [
+      form.add(
+        "target",
+        { title: "Column with the true answers" },
+        choice(columnChoices(dataset), "Choose a column"),
+      ),
+      form.add("weight_column", { title: "Weight column" }, choice(columnChoices(dataset), "None")),
+    ];
+    form.set({ target: model.target });
+    const start = (values) =>
+      startJob(path`models/${model.ref}/evaluations`, { ...values, dataset_id: dataset.id });
+    return [notices(dataset.warnings), form.build(h("div.fields.wide", fields), "Evaluate", start)];
+  }
+
+  const picker = await datasetPicker(`It needs the model's columns, and ${model.target}`, evaluationForm);
+  return card("Evaluate", "See how the model does on other rows whose answers are known.", picker);
+}
+
+export async function retrainTab(model) {
+  function retrainingForm(dataset) {
+    const change = h(
+      "a.button",
+      { href: path`#/datasets/${dataset.id}?like=${model.ref}` },
+      "Change the settings first",
+    );
+    const start = () => startJob("jobs", { like: model.ref, dataset_id: dataset.id });
+    return [notices(dataset.warnings), new OptionsForm().build(null, "Retrain", start, change)];
+  }
+
+  const hint = `Train a new version of ${model.name} with the settings of this one. It answers only once you promote it.`;
+  return card(
+    "Retrain",
+    hint,
+    await datasetPicker(`It needs the model's columns, and ${model.target}`, retrainingForm),
+  );
+}

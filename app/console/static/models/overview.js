@@ -1,0 +1,79 @@
+// How good a model is, and which columns it relies on.
+
+import { startJob } from "../jobs/starting.js";
+import { leaderboardCard } from "../metrics/leaderboard.js";
+import { report } from "../metrics/report.js";
+import { getIfThere, path } from "../parts/api.js";
+import { button, card, facts, h, link } from "../parts/dom.js";
+import { memberNoun, percent, plural, setting, words } from "../parts/format.js";
+import { trainingLabels } from "../parts/openapi.js";
+import { bars } from "../parts/tables.js";
+import { dependenceCard } from "./dependence.js";
+
+export async function overviewTab(model) {
+  const searched = model.settings?.search || model.settings?.algorithm === "auto";
+  const [metrics, importances, leaderboard, label] = await Promise.all([
+    getIfThere(path`models/${model.ref}/metrics`),
+    getIfThere(path`models/${model.ref}/importances`),
+    searched && getIfThere(path`models/${model.ref}/leaderboard`),
+    trainingLabels(),
+  ]);
+  if (!metrics) return h("p.empty", "This version has no metrics, or this key may not read them.");
+
+  // A warning's advice leads to the training form, filled in as it was for this model.
+  function mention(name) {
+    if (name === "like") return link(path`#/models/${model.name}/retrain`, "like");
+    const address = path`#/datasets/${model.dataset_id}?like=${model.ref}&show=${name}`;
+    return model.dataset_id && label(name) ? link(address, label(name)) : null;
+  }
+
+  const thresholdActions = (threshold) => [
+    h(
+      "a.button.small",
+      { href: path`#/models/${model.ref}/predict?threshold=${threshold}` },
+      "Predict a file with it",
+    ),
+    model.settings &&
+      model.dataset_id &&
+      button(
+        "Keep it in a new version",
+        () =>
+          startJob("jobs", { like: model.ref, dataset_id: model.dataset_id, seed: model.seed, threshold }),
+        "small",
+      ),
+  ];
+  const [dependence, showDependence] = dependenceCard(model, metrics, importances?.permutation[0]?.feature);
+  const firstCards = [
+    importances && importanceCard(importances.permutation, metrics, showDependence),
+    dependence,
+  ];
+  const parameters = Object.entries({ ...model.params, seed: model.seed }).map(([name, value]) => [
+    label(name) ?? words(name),
+    value != null && setting(value),
+  ]);
+  return [
+    report(metrics, {
+      target: model.target,
+      noun: memberNoun(model),
+      warnings: model.warnings ?? [],
+      mention,
+      firstCards,
+      thresholdActions,
+    }),
+    leaderboard && leaderboardCard(leaderboard),
+    card("Parameters", null, facts(parameters)),
+  ];
+}
+
+function importanceCard(ranked, { task, baseline_error }, onChosen) {
+  // A squared error is in units that nobody can picture, so it is given as a share of the target's variance.
+  const scale = (task === "regression" && baseline_error) || 1;
+  const items = ranked.map(({ feature, mean }) => [
+    button(feature, () => onChosen(feature), "label"),
+    mean / scale,
+  ]);
+  const measure =
+    task === "regression" ? "squared error, as a share of the target's variance," : "error rate";
+  const hint = `The rise in ${measure} when a column is shuffled. ${plural(ranked.length, "column")}.`;
+  return card("Importances", hint, h("div.short", { tabIndex: 0 }, bars("Importances", items, percent)));
+}

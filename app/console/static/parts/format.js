@@ -1,0 +1,89 @@
+// Values as people read them.
+
+const BLANK = "–";
+// The server holds a time of day as an instant on this date.
+const NO_DATE = "1970-01-01";
+
+export const count = (value) => value.toLocaleString("en");
+
+function rounded(value, useGrouping) {
+  if (value == null) return BLANK;
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(2);
+  const digits = size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
+  return value.toLocaleString("en", { ...digits, useGrouping });
+}
+
+/** Four digits, or all the whole ones. */
+export const number = (value) => rounded(value, "always");
+
+/** A value of a column. Four digits are not grouped, since they may be a year. */
+export const cellNumber = (value) => rounded(value, "min2");
+
+export const percent = (share) => (share == null ? BLANK : `${(100 * share).toFixed(1)}%`);
+
+export const fixed = (value) => (value == null ? BLANK : value.toFixed(3));
+
+/** A change, with its sign. */
+export const signed = (value, show = number) => `${value < 0 ? "−" : "+"}${show(Math.abs(value))}`;
+
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
+  return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+/** When something happened, in the reader's own zone. */
+export const time = (moment) =>
+  new Date(moment).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+export function duration(seconds) {
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export const isTimeOfDay = (iso) => iso.startsWith(NO_DATE);
+
+/** A table's date or time, from ISO 8601, without the parts that say nothing. */
+export function instant(iso) {
+  const clock = iso.slice(11, 19).replace(/:00$/, "");
+  if (isTimeOfDay(iso) && clock) return clock;
+  return ["", "00:00"].includes(clock) ? iso.slice(0, 10) : `${iso.slice(0, 10)} ${clock}`;
+}
+
+export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+
+/** Cuts out the middle, since long names often differ only at their ends. */
+export function shorten(value, length) {
+  const letters = [...String(value)];
+  if (letters.length <= length) return String(value);
+  const half = Math.floor(length / 2);
+  return `${letters.slice(0, half).join("")}…${letters.slice(half + 1 - length).join("")}`;
+}
+
+/** An option's value, of any JSON type. */
+export function setting(value) {
+  if (value == null) return BLANK;
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.map(setting).join(", ");
+  if (typeof value !== "object") return String(value);
+  return Object.entries(value)
+    .map(([name, inner]) => `${name}: ${setting(inner)}`)
+    .join(", ");
+}
+
+/** An error in the target's own terms: an error rate, or the root of the mean squared error. */
+export function modelError({ task, error }) {
+  if (error == null) return BLANK;
+  return task === "classification" ? percent(error) : `RMSE ${number(Math.sqrt(error))}`;
+}
+
+/** The same, where no heading says what it is. */
+export const namedError = (model) => `${model.task === "classification" ? "Error " : ""}${modelError(model)}`;
+
+/** What one member of a model is called. */
+export const memberNoun = ({ algorithm }) => (algorithm === "decision_jungle" ? "DAG" : "tree");

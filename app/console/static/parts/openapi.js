@@ -1,0 +1,58 @@
+// The server's own description of its options, from which the console's forms are made.
+
+import { get } from "./api.js";
+import { words } from "./format.js";
+
+let description = null;
+
+/** A copy of a schema with what its references point to in their place. A recursive one is left open. */
+function resolved(schema, seen = []) {
+  if (Array.isArray(schema)) return schema.map((each) => resolved(each, seen));
+  if (schema?.constructor !== Object) return schema;
+  const { $ref, ...own } = schema;
+  if (!$ref)
+    return Object.fromEntries(Object.entries(own).map(([key, value]) => [key, resolved(value, seen)]));
+  if (seen.includes($ref)) return own;
+  return resolved({ ...description.components.schemas[$ref.split("/").at(-1)], ...own }, [...seen, $ref]);
+}
+
+async function posting(route) {
+  description ??= await get("openapi.json");
+  return description.paths[route].post;
+}
+
+/** The schema of each field of a POST route's JSON body, by name. */
+export async function bodyOptions(route) {
+  const { requestBody } = await posting(route);
+  return resolved(requestBody.content["application/json"].schema).properties;
+}
+
+/** The schema of each query parameter of a POST route, by name. */
+export async function queryOptions(route) {
+  const { parameters } = await posting(route);
+  return Object.fromEntries(
+    parameters.filter((each) => each.in === "query").map(({ name, schema }) => [name, resolved(schema)]),
+  );
+}
+
+/** The forms that a value may take, other than null. */
+export function alternatives(schema) {
+  const listed = schema.anyOf ?? schema.oneOf;
+  if (listed) return listed.flatMap(alternatives);
+  return schema.type === "null" ? [] : [schema];
+}
+
+/** The fixed values among a schema's alternatives. */
+export const constants = (schema) => alternatives(schema).flatMap((each) => each.enum ?? each.const ?? []);
+
+/** A schema's title as a label: "Max Depth" reads "Max depth". */
+export const labelOf = ({ title }, name) =>
+  title?.replace(/ [A-Z](?=[a-z])/g, (start) => start.toLowerCase()) ?? words(name);
+
+/** Resolves to a function that gives the label of a training option or parameter, if there is one of that name. */
+export async function trainingLabels() {
+  const options = await bodyOptions("/jobs");
+  const all = [options, ...alternatives(options.params).map((learner) => learner.properties ?? {})];
+  const labels = new Map(all.flatMap(Object.entries).map(([name, schema]) => [name, labelOf(schema, name)]));
+  return (name) => labels.get(name);
+}
