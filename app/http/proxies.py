@@ -48,9 +48,6 @@ def add_prefix(app: ASGIApp, prefix: str) -> ASGIApp:
                     headers["location"] = urlunsplit(("", "", prefix + address.path, address.query, ""))
             await send(message)
 
-        if scope.get("path") == "/docs":
-            # The reference page builds its links from `root_path`. Starlette routes on the rest of the path.
-            scope.update(root_path=prefix, path=f"{prefix}/docs")
         await app(scope, receive, send_public_location)
 
     return with_prefix

@@ -45,15 +45,15 @@ def test_curl_lines(page, server, client, tmp_path):
 
 def test_the_docs_page_loads_nothing_from_elsewhere(client):
     sources = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
-    assert len(sources) == 3
-    assert all(source.startswith("/") and client.get(source).status_code == 200 for source in sources)
+    assert len(sources) == 4
+    assert all("//" not in source and client.get(source).status_code == 200 for source in sources)
 
 
 def test_the_documented_examples_go_from_upload_to_prediction(client):
     document = client.get("/openapi.json").json()
 
-    def post_example(path, **params):
-        operation = document["paths"][path]["post"]
+    def post_example(path):
+        operation, params = document["paths"][path]["post"], {}
         content = operation["requestBody"]["content"]["application/json"]
         schema = content["schema"]
         if "$ref" in schema:
@@ -61,14 +61,14 @@ def test_the_documented_examples_go_from_upload_to_prediction(client):
         named = [example["value"] for example in content.get("examples", {}).values()]
         body = content.get("example") or (named or schema["examples"])[0]
         for parameter in operation["parameters"]:
-            if examples := parameter["schema"].get("examples"):
-                path = path.replace(f"{{{parameter['name']}}}", str(examples[0]))
-                params |= {parameter["name"]: examples[0]} if parameter["in"] == "query" else {}
+            if example := parameter.get("example"):
+                path = path.replace(f"{{{parameter['name']}}}", str(example))
+                params |= {parameter["name"]: example} if parameter["in"] == "query" else {}
         reply = client.post(path, json=body, params=params)
         assert reply.is_success, reply.text
         return reply.json()
 
     post_example("/datasets")
-    job = post_example("/jobs", wait=60)
+    job = post_example("/jobs")
     client.put("/models/penguins/aliases/default", json={"version": int(job["model"].partition(":")[2])})
     assert post_example("/models/{ref}/predict")["model"] == job["model"]
