@@ -22,6 +22,7 @@ TOPICS = (
     "jobs",
     "serving",
     "load",
+    "uptime",
     "sharding",
     "upload",
     "scale",

@@ -18,7 +18,10 @@ from app.predictions.inputs import read_request
 from app.predictions.options import PredictQuery
 from app.predictions.replies import negotiate
 from app.predictions.schemas import REPLIES, ROWS_BODY
+from app.process.budget import current_share
 
+# A contribution becomes a Python object, and then text beside its column's name.
+BYTES_AN_EXPLAINED_CELL = 200
 EXPLAINED: dict[int | str, dict[str, Any]] = {200: REPLIES[200] | {"model": Explanations}}
 
 router = APIRouter(prefix="/models/{ref}", tags=["analysis"])
@@ -35,6 +38,8 @@ async def explain(
         check_scope(request, Scope.TRAIN)
     media_type = negotiate(request.headers.get("accept", ""))
     rows = await read_request(request, loaded.model)
+    n_cells = min(rows.matrix.size, storage.settings.max_explain_cells)  # more are refused
+    await current_share.get().reserve("explanations", BYTES_AN_EXPLAINED_CELL * n_cells)
     reply = await run_in_threadpool(explaining.explain, storage, loaded, rows, query, media_type)
     return reply.as_response()
 

@@ -16,6 +16,7 @@ from app.datasets.schemas import DatasetProfile, DatasetSummary, UploadOptions
 from app.http.dependencies import HelpersDep, Identifier, PagingDep, ScratchDep, StorageDep
 from app.http.paging import Page
 from app.http.receiving import Upload, receive_upload
+from app.reading import refuse_other_formats
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[TRAIN])
 
@@ -67,7 +68,7 @@ async def upload_dataset(
 
     Each option replaces a guess, and may be sent as a form field too.
     """
-    upload = await receive_upload(request, folder)
+    upload = await receive_upload(request, folder, refuse_other_formats)
     options, table = _with_form_fields(options, upload), folder / "table.parquet"
     assert isinstance(upload.content, Path)
     fields = await helpers.run(

@@ -1,17 +1,21 @@
 """Routes that show one member of a model, or export the whole."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import FileResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
 import ensembles
 from app.auth.scopes import TRAIN
 from app.errors import Invalid, NotFound
 from app.exports.layout import Layout, lay_out
+from app.exports.onnx_file import MEMORY_PER_MODEL_BYTE, write_onnx
+from app.http.dependencies import HelpersDep, ScratchDep, StorageDep
 from app.models.dependencies import LoadedModelDep
+from app.models.service import find_version
 from app.predictions.inputs import read_request
 from app.predictions.schemas import ROWS_BODY
 
@@ -73,9 +77,13 @@ async def follow_row(request: Request, loaded: LoadedModelDep, index: IndexDep) 
 
 
 @router.get("/models/{ref}/onnx", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
-def export_onnx(loaded: LoadedModelDep) -> Response:
+async def export_onnx(
+    loaded: LoadedModelDep, storage: StorageDep, helpers: HelpersDep, folder: ScratchDep
+) -> Response:
     """The model as an ONNX file with one input for each column. 422 says why, if it cannot be faithful."""
-    disposition = f'attachment; filename="{loaded.name}-{loaded.version}.onnx"'
-    return Response(
-        ensembles.to_onnx(loaded.model), media_type=_BYTES, headers={"Content-Disposition": disposition}
-    )
+    model_file, exported = folder / "model", folder / "exported"
+    version = await run_in_threadpool(find_version, storage, loaded.ref)
+    await run_in_threadpool(storage.blobs.fetch, version.blob_id, model_file)
+    expected = MEMORY_PER_MODEL_BYTE * loaded.model.memory_bytes
+    await helpers.run(partial(write_onnx, model_file, exported), expected_bytes=expected)
+    return FileResponse(exported, media_type=_BYTES, filename=f"{loaded.name}-{loaded.version}.onnx")

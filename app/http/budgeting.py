@@ -3,18 +3,20 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar, TypeVarTuple
 
+import anyio.from_thread
 import anyio.lowlevel
 import anyio.to_thread
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.process.budget import MemoryBudget, NoRoom, Share, current_share
+from app.process.helpers import current_helpers
 from app.settings import MIB
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
-# A body is in memory twice over: as the pieces that arrived and joined, or joined and parsed.
-BODY_COPIES = 2
+# A body is in memory as the pieces that arrived, then joined, and then parsed, which takes about twice that.
+BODY_COPIES = 4
 REPLY_PIECE_BYTES = MIB
 # Apart from the threads of FastAPI's routes, which a frozen database can hold every one of.
 _PREDICTION_THREADS = anyio.CapacityLimiter(32)
@@ -73,3 +75,16 @@ async def compute(function: Callable[[*Arguments], Result], *arguments: *Argumen
         except NoRoom:
             pass
         await current_share.get().wait()
+
+
+def in_helper(call: Callable[[], Result], *, expected_bytes: int) -> Result:
+    """For a function under `compute`: have a helper process make a call."""
+
+    async def wait_for_helper() -> Result:
+        _PREDICTION_THREADS.total_tokens += 1  # this thread only waits, so another may take its place
+        try:
+            return await current_helpers.get().run(call, expected_bytes=expected_bytes)
+        finally:
+            _PREDICTION_THREADS.total_tokens -= 1
+
+    return anyio.from_thread.run(wait_for_helper)

@@ -15,7 +15,7 @@ from starlette.requests import Request
 from app.errors import Invalid
 from app.process.budget import need
 
-_START_BYTES = 64
+_START_BYTES = 1024
 _MOST_FIELDS = 1000
 # A part with no file name is held in memory, even if it is the table.
 _LONGEST_TEXT_PART = 2**28

@@ -1,10 +1,10 @@
 """The predict call as a bare ASGI exchange, whatever its body."""
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope
 
 from app.errors import Invalid
+from app.http.budgeting import compute
 from app.http.receiving import Upload, charset_of, receive_upload
 from app.models.cache import ModelCache
 from app.predictions.options import parse_query, with_form_fields
@@ -12,8 +12,9 @@ from app.predictions.replies import Reply, negotiate
 from app.predictions.service import answer
 from app.settings import Settings
 
-# JSON this short is answered sooner than a thread could be woken for it.
-INLINE_BYTES = 4096
+# JSON this short is answered sooner than a thread could be woken for it. With very many classes even
+# a short body can ask for a long reply.
+INLINE_BYTES, INLINE_CLASSES = 4096, 100
 
 
 async def respond(
@@ -35,9 +36,10 @@ async def respond(
         body = await _read_body(receive)
         upload = Upload(body, charset_of(content_type))
         # A short file of another kind may be compressed, and so hold any number of rows.
-        if len(body) <= INLINE_BYTES and body.startswith(b"{"):
+        is_short = len(body) <= INLINE_BYTES and body.startswith(b"{")
+        if is_short and loaded.model.target.n_classes <= INLINE_CLASSES:
             return answer(loaded, upload, query, media_type, settings)
-    return await run_in_threadpool(answer, loaded, upload, query, media_type, settings)
+    return await compute(answer, loaded, upload, query, media_type, settings)
 
 
 async def _read_body(receive: Receive) -> bytes:

@@ -1,18 +1,22 @@
 """From a request's body, in any format, to the model's matrix."""
 
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from app.errors import Invalid
+from app.http.budgeting import compute, in_helper
 from app.http.receiving import Upload, receive_upload
 from app.predictions.json_rows import decode_exact_rows, encode_json_rows, kept_position, kept_values
 from app.predictions.limits import check_size, request_limits
 from app.predictions.limits import row_width as row_width
 from app.predictions.options import PredictOptions, PredictQuery, option_fields, validated
 from app.predictions.results import refuse_warnings
-from app.reading import JsonRows, RawTable, lay_out, open_table
+from app.reading import JsonRows, Limits, RawTable, is_container, lay_out, open_table, unpack
+from app.reading.formats.content import view
 from app.settings import Settings
 from ensembles import InputError, Model
 from ensembles.arrays import Floats
@@ -21,6 +25,7 @@ from ensembles.schema import Findings, Schema, quoted
 _OPTIONS = tuple(PredictOptions.model_fields)
 # pandas writes `index` or `schema` beside its rows.
 _KNOWN_FIELDS = {*_OPTIONS, "index", "schema", "columns"}
+_MEMORY_PER_WORKBOOK_BYTE = 50
 _FORMS = 'Send {"rows": [{"column": value}]}, or {"columns": [...], "data": [[...]]}, or a file.'
 
 
@@ -43,11 +48,29 @@ def read_batch(model: Model, upload: Upload, query: PredictQuery, settings: Sett
         findings = Findings()
         return Batch(*_schema(model, query).encode_values(rows, len(rows), findings), findings, {}, query)
     limits = request_limits(settings)
-    opened = open_table(content, limits, query, upload.charset)
+    unpacked = unpack(content, limits)
+    read = partial(_open, limits=limits, query=query, charset=upload.charset, names=model.schema.names)
+    if is_container(
+        unpacked
+    ):  # A workbook's reader holds the GIL, and aborts its process if memory runs out.
+        opened = in_helper(
+            partial(read, content), expected_bytes=_MEMORY_PER_WORKBOOK_BYTE * len(view(unpacked))
+        )
+    else:
+        opened = read(unpacked)
+    if isinstance(opened, JsonRows):
+        return _read_json_rows(model, opened, query, settings)
+    return _read_table(model, opened, query, settings)
+
+
+def _open(
+    content: bytes | Path, *, limits: Limits, query: PredictQuery, charset: str | None, names: Sequence[str]
+) -> JsonRows | RawTable:
+    opened = open_table(content, limits, query, charset)
     # In JSON Lines, as in other files, a value that a row lacks is a blank. In a document it is a mistake.
     if isinstance(opened, JsonRows) and opened.format == "json":
-        return _read_json_rows(model, opened, query, settings)
-    return _read_table(model, lay_out(opened, limits, query, model.schema.names), query, settings)
+        return opened
+    return lay_out(opened, limits, query, names)
 
 
 async def read_request(request: Request, model: Model) -> Batch:
@@ -56,7 +79,7 @@ async def read_request(request: Request, model: Model) -> Batch:
     upload = await receive_upload(request, None)
     in_query = [pair for pair in request.query_params.multi_items() if pair[0] in PredictQuery.model_fields]
     query = validated(PredictQuery, option_fields([*in_query, *upload.fields]))
-    batch = await run_in_threadpool(read_batch, model, upload, query, settings)
+    batch = await compute(read_batch, model, upload, query, settings)
     if batch.options.strict:
         refuse_warnings(batch.warnings)
     return batch

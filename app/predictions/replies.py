@@ -27,6 +27,7 @@ ARROW_FILE = "application/vnd.apache.arrow.file"
 _MEDIA_TYPES = (JSON, CSV, ARROW_STREAM, ARROW_FILE)
 # Proxies commonly refuse a reply whose headers pass 4 KB.
 _WARNINGS_HEADER_BYTES = 3000
+_SLICE_VALUES = 50_000
 
 
 class Reply(NamedTuple):
@@ -47,8 +48,45 @@ def negotiate(accept: str) -> str:
     return best
 
 
-def to_json(document: Any) -> bytes:
-    return orjson.dumps(document, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+def to_json(document: Any, n_values: int = 0) -> bytes:
+    """`n_values` is about how many values the document's arrays hold.
+
+    orjson holds the GIL, and would stall every other request for a second over the largest reply. Large
+    arrays are therefore written a slice at a time.
+    """
+    if n_values <= _SLICE_VALUES:
+        return orjson.dumps(document, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+    sink = io.BytesIO()
+    _write_in_slices(document, sink)
+    return sink.getvalue()
+
+
+def _write_in_slices(value: Any, sink: io.BytesIO) -> None:
+    """Every item is followed by a comma, and the last comma is then overwritten by the closing bracket."""
+    if isinstance(value, dict) and value:
+        sink.write(b"{")
+        for key, item in value.items():
+            sink.write(to_json(key) + b":")
+            _write_in_slices(item, sink)
+            sink.write(b",")
+        closing = b"}"
+    elif isinstance(value, list) and value:
+        sink.write(b"[")
+        for item in value:
+            _write_in_slices(item, sink)
+            sink.write(b",")
+        closing = b"]"
+    elif isinstance(value, np.ndarray) and value.size > _SLICE_VALUES:
+        sink.write(b"[")
+        n_rows = max(1, _SLICE_VALUES * len(value) // value.size)
+        for start in range(0, len(value), n_rows):
+            sink.write(to_json(value[start : start + n_rows])[1:-1] + b",")
+        closing = b"]"
+    else:
+        sink.write(to_json(value))
+        return
+    sink.seek(-1, io.SEEK_CUR)
+    sink.write(closing)
 
 
 def _plain(array: NDArray[Any]) -> Any:
@@ -86,7 +124,7 @@ def _json(ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str])
     if ids:
         document["ids"] = json_ids(ids)
     document["warnings"] = warnings
-    return to_json(document)
+    return to_json(document, result.answers.size)
 
 
 def json_ids(ids: Mapping[str, Any]) -> orjson.Fragment:

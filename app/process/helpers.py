@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import nullcontext, suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import Self, TypeVar
 
@@ -44,6 +45,7 @@ class Helpers:
 
     def __enter__(self) -> Self:
         self._idle.append(self._start())
+        current_helpers.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,6 +79,10 @@ class Helpers:
                 return helper
             helper.kill()
         return self._start()
+
+
+# The server's helpers, for code that is too far from a route to be handed them.
+current_helpers: ContextVar[Helpers] = ContextVar("current_helpers")
 
 
 class _Helper:

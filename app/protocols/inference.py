@@ -1,5 +1,6 @@
 """One Open Inference Protocol `infer` call."""
 
+import io
 import zlib
 from typing import Any
 
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 from app.errors import Invalid, TooLarge, UnsupportedMedia
 from app.models.cache import LoadedModel
 from app.predictions.inputs import Batch
-from app.predictions.limits import check_size, request_limits
+from app.predictions.limits import TABLE_COPIES, check_size, request_limits
 from app.predictions.options import PredictOptions, validated
 from app.predictions.replies import to_json
 from app.predictions.service import predict_batch
+from app.process.budget import need
 from app.protocols.tensors import Input, Parameters, datatype_of, read_tensors, to_bytes
 from app.reading import decode_json
 from app.settings import Settings
@@ -34,6 +36,7 @@ class _Request(msgspec.Struct):
 
 
 _REQUEST = msgspec.json.Decoder(_Request)
+_BLOCK_BYTES = 2**24
 _OPTIONS = {"strict", "threshold", "interval"}
 
 
@@ -68,7 +71,7 @@ def infer(
         reply["id"] = request.id
     if warnings:
         reply["parameters"] = {"warnings": " ".join(warnings)}
-    header = to_json(reply)
+    header = to_json(reply, result.answers.size)
     return b"".join([header, *binary]), len(header) if binary else None
 
 
@@ -78,15 +81,19 @@ def _decompressed(body: bytes, encoding: str, most: int) -> bytes:
     if encoding not in ("gzip", "deflate"):
         raise UnsupportedMedia("Content-Encoding may be gzip or deflate.")
     stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+    unpacked = io.BytesIO()
     try:
-        body = stream.decompress(body, most + 1)
+        while unpacked.tell() <= most and (block := stream.decompress(body, _BLOCK_BYTES)):
+            need("table", TABLE_COPIES * (unpacked.tell() + len(block)))
+            unpacked.write(block)
+            body = stream.unconsumed_tail
     except zlib.error:
         raise Invalid(f"The body is not valid {encoding} data.") from None
-    if len(body) > most:
+    if unpacked.tell() > most:
         raise TooLarge(f"The body is over {most:,} bytes once unpacked (TREESERVE_MAX_REQUEST_BYTES).")
     if not stream.eof:
         raise Invalid(f"The {encoding} data is cut short.")
-    return body
+    return unpacked.getvalue()
 
 
 def _refuse_extensions(request: _Request) -> None:

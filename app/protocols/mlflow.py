@@ -7,9 +7,9 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
 
 from app.errors import Invalid
+from app.http.budgeting import compute
 from app.http.dependencies import StorageDep
 from app.http.receiving import Upload, charset_of
 from app.models.cache import LoadedModel
@@ -85,7 +85,7 @@ async def ping(loaded: LoadedModelDep) -> str:
 async def invocations(request: Request, loaded: LoadedModelDep, storage: StorageDep) -> Response:
     """Predict as an MLflow model server does. Warnings come in the Treeserve-Warnings header."""
     content_type = request.headers.get("content-type", "")
-    return await run_in_threadpool(_invoke, loaded, await request.body(), content_type, storage.settings)
+    return await compute(_invoke, loaded, await request.body(), content_type, storage.settings)
 
 
 def _invoke(loaded: LoadedModel, body: bytes, content_type: str, settings: Settings) -> Response:

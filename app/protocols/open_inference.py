@@ -6,8 +6,8 @@ import numpy as np
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import select
-from starlette.concurrency import run_in_threadpool
 
+from app.http.budgeting import compute
 from app.http.dependencies import StorageDep
 from app.models.cache import LoadedModel
 from app.models.dependencies import LoadedModelDep, ModelsDep, RefPath
@@ -148,7 +148,7 @@ def _add_model_routes(path: str, loaded_dependency: Any, suffix: str) -> None:
         json_length: Annotated[int | None, Header(alias=JSON_LENGTH, ge=0)] = None,
     ) -> Response:
         encoding = request.headers.get("content-encoding", "").lower()
-        body, length = await run_in_threadpool(
+        body, length = await compute(
             infer, loaded, await request.body(), encoding, json_length, storage.settings
         )
         if length is None:

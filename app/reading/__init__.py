@@ -7,7 +7,15 @@ A table goes through three steps, and none calls a later one:
 3. `types` chooses each column's type and spelling. Predictions skip it, since a model has its own.
 """
 
-from app.reading.formats import JsonRows, RawTable, decode_json, open_table, refuse_other_formats
+from app.reading.formats import (
+    JsonRows,
+    RawTable,
+    decode_json,
+    is_container,
+    open_table,
+    refuse_other_formats,
+    unpack,
+)
 from app.reading.layout import lay_out
 from app.reading.limits import Limits
 from app.reading.options import ReadOptions
@@ -18,7 +26,9 @@ __all__ = [
     "RawTable",
     "ReadOptions",
     "decode_json",
+    "is_container",
     "lay_out",
     "open_table",
     "refuse_other_formats",
+    "unpack",
 ]

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 
 from app.errors import TooLarge
+from app.process.budget import need
 from app.settings import Settings
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The `_setting` fields name what an operator would raise."""
+    """The `_setting` fields name what an operator would raise.
+
+    `copies` is how many times its size a table is counted against the request's share of memory. Once is
+    enough in a helper process, whose real memory is watched.
+    """
 
     max_bytes: int
     max_rows: int
@@ -18,6 +23,7 @@ class Limits:
     bytes_setting: str = "TREESERVE_MAX_UPLOAD_BYTES"
     rows_setting: str = "TREESERVE_MAX_ROWS"
     cells_setting: str = "TREESERVE_MAX_CELLS"
+    copies: int = 1
 
     @staticmethod
     def of(settings: Settings) -> "Limits":
@@ -31,6 +37,7 @@ class Limits:
 
     def check_bytes(self, size: int) -> None:
         _check(size, self.max_bytes, "bytes once unpacked", self.bytes_setting)
+        need("table", self.copies * size)
 
     def check_shape(self, n_rows: int, n_columns: int) -> None:
         _check(n_columns, self.max_columns, "columns", "TREESERVE_MAX_COLUMNS")

@@ -16,6 +16,7 @@ from ensembles.schema import listing
 ZIP_START = b"PK\x03\x04"
 # zipfile raises RuntimeError for a password and for a method that it lacks.
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
+XLS_START = b"\xd0\xcf\x11\xe0"
 _GZIP_START = b"\x1f\x8b"
 _BLOCK = 2**22
 _NOTES = ("readme", "licence", "license")
@@ -38,6 +39,11 @@ def unpack(content: Content, limits: Limits) -> Content:
                     return _copy(member, content, limits)
     except (gzip.BadGzipFile, *ZIP_DAMAGE) as error:
         raise InputError(f"The packed file is damaged or cut short: {error}.", field="file") from None
+
+
+def is_container(content: Content) -> bool:
+    """Whether it holds other files: a packed file, or a workbook of either kind."""
+    return first_bytes(content, 4).startswith((_GZIP_START, ZIP_START, XLS_START))
 
 
 def _copy(stream: IO[bytes] | gzip.GzipFile, packed: Content, limits: Limits) -> Content:

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from app.reading.formats.archives import ZIP_START, unpack
+from app.reading.formats.archives import XLS_START, ZIP_START, unpack
 from app.reading.formats.columnar import read_arrow, read_parquet
 from app.reading.formats.content import Content, first_bytes, read_all
 from app.reading.formats.delimited import read_delimited
@@ -58,7 +58,7 @@ def open_table(
         return read_parquet(content, limits)
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         return read_arrow(content, limits)
-    if start.startswith((ZIP_START, b"\xd0\xcf\x11\xe0")):
+    if start.startswith((ZIP_START, XLS_START)):
         return read_excel(content, limits, options)
     if STATA_START.match(start):
         return read_stata(content, limits)
