@@ -32,11 +32,9 @@ def serve(settings: Settings) -> None:
             from app.auth.admission import is_loopback
             from app.jobs.queue import set_up_queue
             from app.main import begin_stopping, create_app
-            from app.process.memory import use_jemalloc
             from app.storage import Storage
             from app.storage.migrating import migrate
 
-        use_jemalloc()
         storage = Storage(settings)
         migrate(storage.database)
         set_up_queue(storage.database)

@@ -95,7 +95,7 @@ def _costs(path: Path, n_rows: int) -> dict[str, Cost]:
             return int(server.descendants("app.worker.child")[0].pid)
 
         return {
-            "upload": _cost(server.pid, upload),
+            "upload": _cost(server.helpers()[0].pid, upload),
             "train": _cost(child(), fit),
             "batch-score": _cost(child(), lambda: _score(client, made["model"], made["dataset"], n_rows)),
         }

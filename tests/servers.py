@@ -136,6 +136,10 @@ class Server(_Process):
         super().__init__(data_dir, **{"port": free_port(), **settings})
         self.url = f"http://127.0.0.1:{self.settings['port']}"
 
+    def helpers(self):
+        """The processes that read uploads and build exports."""
+        return self.descendants("--multiprocessing-fork")
+
     def client(self, key=None):
         key = self.settings.get("api_key") if key is None else key
         headers = {"Authorization": f"Bearer {key}"} if key else {}

@@ -16,7 +16,7 @@ from app.storage import Storage
 
 # Between these bounds, the pause between polls adds at most this share to the newest client's wait.
 PAUSE_SHARE = 0.05
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.25
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.5
 
 logger = logging.getLogger(__name__)
 

@@ -142,9 +142,6 @@ def _prepare(settings: Settings, modules: Sequence[str]) -> None:
     configure_logging(settings.log_level)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with importing():
-        from app.process.memory import use_jemalloc
-
-        use_jemalloc()
         for module in modules:
             importlib.import_module(module)
 
@@ -157,7 +154,7 @@ def _exit_with_parent() -> None:
 
 
 def _call(call: Callable[[], Result], most_bytes: int, for_request: str | None) -> Result:
-    from app.process.memory import release_memory
+    from app.process.memory import release_memory  # not above: the server starts a helper before Arrow loads
 
     request_id.set(for_request)
     current_share.set(Share(MemoryBudget(most_bytes)))  # so that a reader can refuse before it allocates

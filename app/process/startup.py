@@ -18,7 +18,7 @@ def use_one_heap() -> None:
     """Call before any thread starts: each would get its own heap, and keep up to 64 MiB of it for good."""
     if GLIBC:
         GLIBC.mallopt(_M_ARENA_MAX, 1)
-    # Arrow's own default reserves a GiB at its first use, which counts against a limit such as `ulimit -v`.
+    # Arrow then uses that heap too. Its own pools keep up to a GiB of address space, which ulimit counts.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 

@@ -80,7 +80,7 @@ def test_sigterm_gives_each_upload_a_201_or_else_a_503_and_stores_nothing(tmp_pa
         assert server.process.wait(10) == 0
 
     with server:
-        (helper,) = server.descendants("--multiprocessing-fork")
+        (helper,) = server.helpers()
         helper.suspend()  # as if its file took longer to read than the server has
         being_read = begin(server, "POST", "/datasets", body=TABLE)
         wait_until(lambda: list(tmp_path.glob("treeserve-scratch/*/*")))

@@ -37,13 +37,9 @@ def client(server):
         yield connected
 
 
-def helpers(server):
-    return server.descendants("--multiprocessing-fork")
-
-
 @contextmanager
 def helpers_suspended(server):
-    suspended = helpers(server)
+    suspended = server.helpers()
     for helper in suspended:
         helper.suspend()
     try:
@@ -78,7 +74,7 @@ def test_what_cannot_fit_is_refused_and_serving_goes_on(client, path, make):
 
 def test_a_helper_that_outgrows_the_budget_is_killed_and_replaced(server, client):
     upload(client, PENGUINS)
-    before = helpers(server)
+    before = server.helpers()
     # Its size and its number of cells say that it fits. Its distinct texts, once they are objects, do not.
     rows = b",".join(b'{"a":"%x","b":"%o"}' % (row, row) for row in range(1_000_000))
     assert "REQUEST_MEMORY_BYTES" in problem(client.post("/datasets", content=b"[%s]" % rows), 413)["detail"]
@@ -148,7 +144,7 @@ def test_the_wrong_file_is_refused_by_its_first_bytes(server, path, named):
 
 def test_helpers_yield_to_the_server_and_end_with_it(tmp_path):
     with Server(tmp_path, workers=0, job_niceness=5) as server:
-        (helper,) = helpers(server)
+        (helper,) = server.helpers()
         assert helper.nice() == min(19, psutil.Process(server.pid).nice() + 5)
         server.kill()
         wait_until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
