@@ -7,15 +7,18 @@ import math
 import os
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, cast
 
 from treeserve.connection import Connection, given, path
 from treeserve.errors import JobError, PredictionWarning
 from treeserve.replies import (
+    Comparison,
     Dataset,
     DatasetSummary,
+    Drift,
+    Event,
     Explanations,
     Importances,
     Job,
@@ -92,8 +95,9 @@ class Client:
     def train(
         self,
         dataset: DatasetSummary | str,
-        target: str,
+        target: str | None = None,
         *,
+        like: str | None = None,
         model: str | None = None,
         algorithm: str | None = None,
         task: Task | None = None,
@@ -103,9 +107,18 @@ class Client:
         on_progress: Callable[[Job], object] | None = None,
         **fields: Any,
     ) -> Job:
-        """Train a model; the finished job's `model` is its reference. `fields` are the rest of POST /jobs."""
+        """Train a model; the finished job's `model` is its reference. `fields` are the rest of POST /jobs.
+
+        `like` names a model whose settings, the target among them, are used where this call gives none.
+        """
         request = given(
-            dataset_id=_id(dataset), target=target, model=model, algorithm=algorithm, task=task, seed=seed
+            dataset_id=_id(dataset),
+            target=target,
+            like=like,
+            model=model,
+            algorithm=algorithm,
+            task=task,
+            seed=seed,
         )
         job = self._submit("/jobs", request | given(params=params and dict(params), **fields))
         return self.wait(job, on_progress) if wait else job
@@ -146,7 +159,21 @@ class Client:
         return self._server.items("/models")
 
     def versions(self, name: str) -> Iterator[Version]:
+        """Newest first. Their errors can be compared only if `dataset_sha256` is the same."""
         return self._server.items(path("models", name, "versions"))
+
+    def version_warnings(self, name: str) -> list[str]:
+        """Says so if the versions' errors come from different data."""
+        page = self._server.json("GET", path("models", name, "versions"), params={"limit": 1000})
+        return cast(list[str], page["warnings"])
+
+    def history(self, name: str) -> Iterator[Event]:
+        """Every version added or deleted and every alias moved, newest first."""
+        return self._server.items(path("models", name, "history"))
+
+    def drift(self, ref: str, hours: int = 24) -> Drift:
+        """How the rows that the version has lately been asked about differ from its training rows."""
+        return cast(Drift, self._server.json("GET", path("models", ref, "drift"), params={"hours": hours}))
 
     def model(self, ref: str) -> Model:
         return cast(Model, self._server.json("GET", path("models", ref)))
@@ -166,10 +193,30 @@ class Client:
         url, params = path("models", ref, "partial-dependence"), {"column": column, **options}
         return cast(dict[str, Any], self._server.json("GET", url, params=params))
 
-    def evaluate(self, ref: str, dataset: DatasetSummary | str) -> Metrics:
-        """The model's metrics on another dataset."""
-        job = self._submit(path("models", ref, "evaluations"), {"dataset_id": _id(dataset)})
-        return cast(Metrics, self.wait(job)["result"])
+    def evaluate(
+        self,
+        ref: str,
+        dataset: DatasetSummary | str,
+        *,
+        on_progress: Callable[[Job], object] | None = None,
+        **fields: Any,
+    ) -> Metrics:
+        """The model's metrics on another dataset. `fields` are the route's: `target` and `weight_column`."""
+        job = self._submit(path("models", ref, "evaluations"), given(dataset_id=_id(dataset), **fields))
+        return cast(Metrics, self.wait(job, on_progress)["result"])
+
+    def compare(
+        self,
+        refs: Sequence[str],
+        dataset: DatasetSummary | str,
+        *,
+        on_progress: Callable[[Job], object] | None = None,
+        **fields: Any,
+    ) -> Comparison:
+        """Score several versions on the same rows, and compare the others with the first."""
+        job = self._submit("/comparisons", given(models=refs, dataset_id=_id(dataset), **fields))
+        job = self.wait(job, on_progress)
+        return cast(Comparison, job["result"] | {"warnings": job["warnings"]})
 
     def member(
         self,
@@ -183,14 +230,26 @@ class Client:
         params = {"format": form, "depth": depth}
         return self._server.send("GET", path("models", ref, "members", index), params=params).text
 
-    def promote(self, name: str, version: int, alias: str = "default") -> None:
-        self._server.send("PUT", path("models", name, "aliases", alias), json={"version": version})
+    def promote(self, name: str, version: int, alias: str = "default", *, force: bool = False) -> None:
+        """Point an alias at a version. Unless forced, a move that would break its callers is refused."""
+        url = path("models", name, "aliases", alias)
+        self._server.send("PUT", url, json={"version": version, "force": force})
+
+    def roll_back(self, name: str, alias: str = "default", *, force: bool = False) -> int:
+        """Undo the alias's last move, and return the version that it points to again."""
+        last = next((event for event in self.history(name) if event["alias"] == alias), None)
+        if last is None or last["previous_version"] is None:
+            raise ValueError(f"The history of {name} has no earlier version for the alias {alias!r}.")
+        self.promote(name, last["previous_version"], alias, force=force)
+        return last["previous_version"]
 
     def download(self, ref: str, destination: FilePath, *, onnx: bool = False) -> None:
         self._server.download(path("models", ref, "onnx" if onnx else "file"), Path(destination))
 
-    def upload_model(self, name: str, file: FilePath) -> Version:
-        return cast(Version, self._server.json("POST", path("models", name, "versions"), body=Path(file)))
+    def upload_model(self, name: str, file: FilePath, **options: Any) -> Version:
+        """Add a model file as the next version. `options` are the route's: `promote` and `force`."""
+        url = path("models", name, "versions")
+        return cast(Version, self._server.json("POST", url, params=options, body=Path(file)))
 
     def delete_model(self, ref: str) -> None:
         """Delete one version (`churn:3`), or all of them (`churn`)."""
@@ -216,11 +275,7 @@ class Client:
 
     def predict_raw(self, ref: str, table: Table, *, accept: str, **options: Any) -> RawPredictions:
         """The reply's own bytes, in the media type that `accept` names."""
-        url = path("models", ref, "predict")
-        reply = self._server.send(
-            "POST", url, params=options, headers={"Accept": accept}, repeatable=True, **_body(table)
-        )
-        return RawPredictions(reply.content, json.loads(reply.headers.get("Treeserve-Warnings", "[]")))
+        return self._send_rows(path("models", ref, "predict"), table, accept, options)
 
     def explain(self, ref: str, table: Table, **options: Any) -> Explanations:
         """Each column's contribution to each row's prediction."""
@@ -228,6 +283,16 @@ class Client:
         return cast(
             Explanations, self._server.json("POST", url, params=options, repeatable=True, **_body(table))
         )
+
+    def explain_raw(self, ref: str, table: Table, *, accept: str, **options: Any) -> RawPredictions:
+        """The same, as the reply's own bytes: JSON, CSV or Arrow."""
+        return self._send_rows(path("models", ref, "explain"), table, accept, options)
+
+    def _send_rows(self, url: str, table: Table, accept: str, options: Mapping[str, Any]) -> RawPredictions:
+        reply = self._server.send(
+            "POST", url, params=options, headers={"Accept": accept}, repeatable=True, **_body(table)
+        )
+        return RawPredictions(reply.content, json.loads(reply.headers.get("Treeserve-Warnings", "[]")))
 
     def score(
         self,
@@ -238,7 +303,10 @@ class Client:
         on_progress: Callable[[Job], object] | None = None,
         **fields: Any,
     ) -> Job:
-        """Predict a stored dataset of any size as a job, into a CSV or a .parquet file."""
+        """Predict a stored dataset of any size as a job, into a CSV or a .parquet file.
+
+        `explain=3` adds each row's three strongest reasons. The job's `result` has the dataset's drift.
+        """
         request = given(dataset_id=_id(dataset), **fields)
         job = self.wait(self._submit(path("models", ref, "scores"), request), on_progress)
         file = Path(destination)

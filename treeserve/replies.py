@@ -73,15 +73,29 @@ class Version(TypedDict):
     n_nodes: int
     size_bytes: int
     error: float | None
+    dataset_name: str | None
+    dataset_sha256: str | None
     created_at: str
 
 
 class Model(Version):
     schema: dict[str, Any]
+    settings: dict[str, Any] | None
+    warnings: list[str] | None
+
+
+class Event(TypedDict):
+    at: str
+    action: Literal["version_added", "version_deleted", "alias_moved", "alias_deleted"]
+    alias: str | None
+    version: int | None
+    previous_version: int | None
+    key: str | None
+    forced: bool
 
 
 class Metrics(TypedDict):
-    method: Literal["out_of_bag", "cross_validation", "dataset"]
+    method: Literal["out_of_bag", "cross_validation", "forward", "holdout", "dataset"]
     description: str
     task: Task
     error: float
@@ -123,3 +137,51 @@ class Explanations(TypedDict):
     method: str
     explanations: list[Explanation]
     warnings: list[str]
+
+
+class ComparedModel(TypedDict):
+    model: str
+    metrics: Metrics | None
+    changed_share: float
+
+
+class Difference(TypedDict):
+    model: str
+    metric: str
+    difference: float
+    low: float
+    high: float
+    verdict: Literal["better", "worse", "unclear"]
+
+
+class Comparison(TypedDict):
+    n_rows: int
+    n_left_out: int
+    best: str | None
+    models: list[ComparedModel]
+    differences: list[Difference]
+    changed_share: float
+    segments: list[dict[str, Any]]
+    warnings: list[str]
+
+
+class Shift(TypedDict):
+    distance: float
+    drifted: bool
+    bins: list[dict[str, Any]]
+
+
+class ColumnDrift(Shift):
+    name: str
+    importance: float
+    blank_share: float
+    unseen_share: float
+
+
+class Drift(TypedDict):
+    model: str
+    n_rows: int
+    columns: list[ColumnDrift]
+    predictions: Shift
+    expected_error: float | None
+    periods: list[dict[str, Any]]

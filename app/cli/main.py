@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import typer
 
-from app.cli import datasets, jobs, keys, models, predict, serving, train
+from app.cli import analysis, datasets, drift, jobs, keys, models, predict, serving, train
 from app.cli.terminal import complain
 from treeserve.errors import ApiError, JobError, UnreachableError
 
@@ -26,7 +26,10 @@ command = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for action in serving.serve, serving.worker, train.train, predict.predict:
+for action in (
+    *(serving.serve, serving.worker, train.train, predict.predict),
+    *(analysis.explain, analysis.evaluate, analysis.compare, drift.drift),
+):
     command.command()(action)
 for group in datasets, jobs, models, keys:
     command.add_typer(group.commands)

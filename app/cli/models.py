@@ -7,18 +7,19 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Context, Option, Typer, confirm
 
-from app.cli.options import AsJson, Limit, Ref, Url, connect, pass_options_to_subcommand
-from app.cli.report import print_report
-from app.cli.terminal import inert, local_time, print_json, print_table, say, size
+from app.cli.options import AsJson, Force, Limit, Ref, Url, connect, pass_options_to_subcommand
+from app.cli.report import print_leaderboard, print_report
+from app.cli.terminal import inert, local_time, print_json, print_table, say, size, warn
 from treeserve.replies import ModelSummary, Version
 
 commands = Typer(name="models")
+Alias = Annotated[str, Option(help="The alias to move.")]
 
 
 @commands.command("list", hidden=True)
 @commands.callback(invoke_without_command=True)
 def list_all(context: Context, limit: Limit = 50, url: Url = None, as_json: AsJson = False) -> None:
-    """List models; or show, promote, export or delete one."""
+    """List models; or show, promote, roll back, export or delete one."""
     if context.invoked_subcommand:
         return pass_options_to_subcommand(context)
     models = list(islice(connect(url).models(), limit))
@@ -45,33 +46,67 @@ def show(ref: Ref, url: Url = None, as_json: AsJson = False) -> None:
 
 @commands.command()
 def versions(name: str, limit: Limit = 50, url: Url = None, as_json: AsJson = False) -> None:
-    """Compare a model's versions."""
-    found = list(islice(connect(url).versions(name), limit))
+    """List a model's versions."""
+    client = connect(url)
+    found = list(islice(client.versions(name), limit))
     if as_json:
-        return print_json(found)
-    return print_table(
-        ["Version", "Aliases", "Algorithm", "Error", "Nodes", "Size", "Created"],
-        (
-            [
-                *(each["ref"], " ".join(each["aliases"]), each["algorithm"], _error(each), each["n_nodes"]),
-                *(size(each["size_bytes"]), local_time(each["created_at"])),
-            ]
-            for each in found
-        ),
-    )
+        print_json(found)
+    else:
+        print_table(
+            ["Version", "Aliases", "Algorithm", "Error", "Dataset", "Nodes", "Size", "Created"],
+            (
+                [
+                    *(each["ref"], " ".join(each["aliases"]), each["algorithm"], _error(each)),
+                    *(each["dataset_name"], each["n_nodes"], size(each["size_bytes"])),
+                    local_time(each["created_at"]),
+                ]
+                for each in found
+            ),
+        )
+    warn(client.version_warnings(name))
 
 
 @commands.command()
-def promote(
-    ref: Ref, alias: Annotated[str, Option(help="The alias to move.")] = "default", url: Url = None
-) -> None:
+def leaderboard(ref: Ref, url: Url = None, as_json: AsJson = False) -> None:
+    """Print the trials of the search that chose a model, best first."""
+    trials = connect(url).leaderboard(ref)
+    return print_json(trials) if as_json else print_leaderboard(trials)
+
+
+@commands.command()
+def promote(ref: Ref, alias: Alias = "default", force: Force = False, url: Url = None) -> None:
     """Point an alias at a version."""
     if ":" not in ref and "@" not in ref:
         raise BadParameter(f"Name the version, as in {inert(ref)}:2 or {inert(ref)}@latest.")
     client = connect(url)
     model = client.model(ref)
-    client.promote(model["name"], model["version"], alias)
+    client.promote(model["name"], model["version"], alias, force=force)
     say(f"{model['name']}@{alias} is now {model['ref']}.")
+
+
+@commands.command()
+def rollback(name: str, alias: Alias = "default", force: Force = False, url: Url = None) -> None:
+    """Undo an alias's last move."""
+    version = connect(url).roll_back(name, alias, force=force)
+    say(f"{name}@{alias} is now {name}:{version}.")
+
+
+@commands.command()
+def history(name: str, limit: Limit = 50, url: Url = None, as_json: AsJson = False) -> None:
+    """List the versions added and deleted, and the aliases moved, with the key that asked."""
+    events = list(islice(connect(url).history(name), limit))
+    if as_json:
+        return print_json(events)
+    return print_table(
+        ["When", "Action", "Alias", "From", "Version", "Key", ""],
+        (
+            [
+                *(local_time(each["at"]), each["action"].replace("_", " "), each["alias"]),
+                *(each["previous_version"], each["version"], each["key"], "forced" if each["forced"] else ""),
+            ]
+            for each in events
+        ),
+    )
 
 
 @commands.command()

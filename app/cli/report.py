@@ -1,5 +1,6 @@
 """A model's report: what it is, how good, and which columns matter."""
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,11 @@ if TYPE_CHECKING:
 
 _TOP_COLUMNS = 10
 _BAR_WIDTH = 24
-_SCORES = {
+SCORES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
     "auc": "AUC",
+    "average_precision": "Average precision",
     "log_loss": "Log loss",
     "r2": "R²",
     "rmse": "RMSE",
@@ -44,19 +46,29 @@ def print_report(client: "Client", ref: str, *, as_json: bool, **extras: Any) ->
         f"seed {model['seed']}"
     )
     if metrics and importances:
-        _print_metrics(metrics)
+        say()
+        print_metrics(metrics)
         _print_importances(importances["permutation"][:_TOP_COLUMNS])
         warn(metrics["warnings"])
 
 
-def _print_metrics(metrics: Metrics) -> None:
+def print_leaderboard(leaderboard: Mapping[str, Any]) -> None:
+    print_table(
+        ["Algorithm", leaderboard["metric"], "Parameters"],
+        (
+            [trial["algorithm"], trial["score"], json.dumps(trial["params"])]
+            for trial in leaderboard["trials"]
+        ),
+    )
+
+
+def print_metrics(metrics: Metrics) -> None:
     scores: Mapping[str, object] = metrics
-    rows = [(title, scores[key]) for key, title in _SCORES.items() if scores.get(key) is not None]
+    rows = [(title, scores[key]) for key, title in SCORES.items() if scores.get(key) is not None]
     if metrics["task"] == "classification":
         rows.append(("Accuracy with no model", 1 - metrics["baseline_error"]))
     else:
         rows.append(("RMSE with no model", metrics["baseline_error"] ** 0.5))
-    say()
     say(metrics["description"])
     print_table(None, rows)
 

@@ -1,0 +1,1 @@
+"""Comparing versions on the same rows of one dataset, as a job."""
