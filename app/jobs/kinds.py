@@ -13,6 +13,11 @@ class Kind(NamedTuple):
 
 
 KINDS = {
+    "compare": Kind(
+        run="app.comparisons.job:run",
+        spec="app.comparisons.schemas:ComparisonSpec",
+        result="ensembles.comparing:Comparison",
+    ),
     "evaluate": Kind(
         run="app.analysis.evaluation:run",
         spec="app.analysis.schemas:EvaluationSpec",

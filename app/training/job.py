@@ -6,6 +6,7 @@ from app.training.growing import grow_and_evaluate
 from app.training.inputs import training_data
 from app.training.searching import run_search, search_plan
 from app.training.trained_rows import record_of
+from ensembles.drift import Baseline
 
 
 def run(job: JobContext) -> Outcome:
@@ -15,6 +16,7 @@ def run(job: JobContext) -> Outcome:
         learner = ensembles.LEARNERS[job.spec["algorithm"]].model_validate(job.spec["params"])
         model = grow_and_evaluate(job, learner)
     data = training_data(job)
-    return Outcome(
-        model=model, version_columns={"trained_rows": record_of(data)}, warnings=list(data.warnings)
-    )
+    time_column = job.spec["plan"].get("time_column") or model.report["metrics"]["time_column"]
+    baseline = Baseline.learn(model, data, time_column)
+    columns = {"trained_rows": record_of(data), "baseline": baseline.model_dump()}
+    return Outcome(model=model, version_columns=columns, warnings=list(data.warnings))

@@ -70,8 +70,8 @@ def plan_job(storage: Storage, request: TrainRequest, key_name: str | None) -> N
 def require_inputs(session: Session, job: NewJob) -> None:
     if job.dataset_id:
         get_dataset(session, job.dataset_id)
-    if job.input_model:
-        resolve(session, job.input_model)
+    for ref in [job.input_model] if job.input_model else job.spec.get("models", []):
+        resolve(session, ref)
 
 
 def _find_validation(session: Session, request: TrainRequest) -> Dataset | None:

@@ -53,8 +53,9 @@ class Baseline(BaseModel):
     """Of two classes, the index of the positive one, whose probability is what is binned. Otherwise 0."""
 
     @staticmethod
-    def learn(model: Model, data: TrainingData, held_out: Floats, time_column: str | None) -> "Baseline":
-        """`held_out` is the outputs that the evaluated `model` gave for rows that it had not seen."""
+    def learn(model: Model, data: TrainingData, time_column: str | None) -> "Baseline":
+        """For a model that has just been evaluated on `data`, and so still has its held-out outputs."""
+        assert model.held_out is not None
         sample = data.matrix[_sample(data.n_rows)]
         positions = {name: position for position, name in enumerate(model.schema.names)}
         columns = []
@@ -73,13 +74,13 @@ class Baseline(BaseModel):
                 )
             )
         # A single tree gives only its own leaves' values, which the trees of its folds do not share.
-        outputs = model.outputs(sample) if model.algorithm == "decision_tree" else held_out
-        n_classes, n_groups = model.target.n_classes, None if data.groups is None else data.groups.max() + 1
+        outputs = model.outputs(sample) if model.algorithm == "decision_tree" else model.held_out
+        n_classes = model.target.n_classes
         answer_output = model.aggregation.decision.positive_or_second if n_classes == 2 else 0
         return Baseline(
             columns=columns,
             answers=_answer_bins(model, outputs[_sample(len(outputs))], answer_output),
-            n_rows=min(len(sample), n_groups or len(sample)),
+            n_rows=min(len(sample), data.n_units),
             n_classes=n_classes,
             answer_output=answer_output,
         )

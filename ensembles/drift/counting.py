@@ -6,7 +6,7 @@ import numpy as np
 
 from ensembles.arrays import Floats, Offsets
 from ensembles.drift.baseline import BLANK, N_BINS, UNSEEN, Baseline
-from ensembles.jit import fixed_types, inline, kernel
+from ensembles.jit import inline, kernel
 
 
 class Counts:
@@ -93,7 +93,6 @@ def _columns(matrix: Floats, positions: Offsets) -> Floats:
     return matrix.take(positions, 1).T.copy()
 
 
-@fixed_types
 @kernel
 def _count_bins(columns: Floats, answers: Floats, edges: Floats, weight: float, bins: Floats) -> None:
     for index in range(len(columns)):
@@ -125,7 +124,6 @@ def _n_reaching(values: Floats, edge: float) -> int:
     return count
 
 
-@fixed_types
 @kernel
 def _expected_mistakes(probabilities: Floats, chosen: Offsets) -> float:
     total = 0.0
