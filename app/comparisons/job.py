@@ -15,7 +15,8 @@ from app.models.tables import ModelVersion
 from app.training.trained_rows import trained_on
 from ensembles.arrays import Flags, Floats, Offsets
 from ensembles.comparing import Answered, answer_rows, compare, stretches_of_time
-from ensembles.schema import Schema, TrainingData, source_of
+from ensembles.schema import Schema, TrainingData
+from ensembles.schema.sources import source_of
 
 
 class Entrant(NamedTuple):

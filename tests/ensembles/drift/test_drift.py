@@ -25,7 +25,7 @@ def customers(n_rows, seed):
     )
 
 
-def spend(rows, seed=0):
+def spend(rows, seed=100):
     noise = np.random.default_rng(seed).normal(0, 5, len(rows))
     return rows["height"] + 10 * (rows["plan"] == "plus") + noise
 
