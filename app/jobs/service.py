@@ -118,9 +118,17 @@ def refuse_if_in_use(
 ) -> None:
     """Raise if an unfinished job needs the dataset, or the model with this exact reference."""
     storage.database.lock(session, "submit")
-    needs_it = JobRow.dataset_id == dataset_id if dataset_id else JobRow.input_model == model
-    if job_id := session.scalar(sa.select(JobRow.id).where(JobRow.status.in_(ACTIVE), needs_it).limit(1)):
-        raise Conflict(f"The job {job_id} is using it. Wait for that job to end, or cancel it.")
+    active = sa.select(JobRow.id, JobRow.dataset_id, JobRow.input_model, JobRow.spec).where(
+        JobRow.status.in_(ACTIVE)
+    )
+    for job_id, its_dataset, its_model, spec in session.execute(active).all():
+        datasets, models = (
+            [its_dataset, spec.get("validation_dataset_id")],
+            [its_model, *spec.get("models", [])],
+        )
+        needs_it = dataset_id in datasets if dataset_id else model in models
+        if needs_it:
+            raise Conflict(f"The job {job_id} is using it. Wait for that job to end, or cancel it.")
 
 
 def live_workers(storage: Storage, session: Session) -> list[WorkerRow]:
