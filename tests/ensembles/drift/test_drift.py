@@ -137,7 +137,7 @@ def test_a_shallow_tree_is_judged_against_its_own_answers():
 
 @pytest.mark.parametrize("cuts", [[175], [165, 180]])
 def test_a_classifier_expects_more_errors_on_harder_rows(cuts):
-    rows, new = customers(3000, seed=0), customers(4000, seed=1)
+    rows, new = customers(3000, seed=0).drop(columns="street"), customers(4000, seed=1)
     model, baseline = watched(rows, np.digitize(spend(rows), cuts))
     truth = np.digitize(spend(new, seed=2), cuts)
     for part in (np.ones(len(new), bool), (new["height"] - cuts[-1]).abs().to_numpy() < 4):
