@@ -23,6 +23,7 @@ import ensembles
 from app.analysis.router import router as analysis
 from app.auth.admission import PUBLIC_PATH, admit
 from app.auth.service import Keyring
+from app.comparisons.router import router as comparisons
 from app.console.router import router as console
 from app.console.walkthrough import add_walkthrough
 from app.datasets.router import router as datasets
@@ -67,6 +68,7 @@ ROUTERS = [
     predictions,
     scoring,
     analysis,
+    comparisons,
     drift,
     exports,
     open_inference,
