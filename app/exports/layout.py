@@ -1,5 +1,8 @@
 """Where to draw each node of a tree or DAG, by Sugiyama's layered method."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from fast_sugiyama import from_edges
 from pydantic import BaseModel, Field
 
@@ -9,6 +12,7 @@ from ensembles import MemberView
 MAX_NODES = 5_000
 # The library places nodes at whole numbers, so a step of 2 lets a parent stand midway between its children.
 _STEP = 2
+_MOST_LOOSE_ROWS = 24
 
 
 class Place(BaseModel):
@@ -44,4 +48,17 @@ def lay_out(view: MemberView) -> Layout:
     for node_id, number in numbers.items():
         x, height = points[number]
         places[node_id] = Place(column=round((root_height - height) / _STEP), row=(greatest_x - x) / _STEP)
+    if max(place.row for place in places.values()) > _MOST_LOOSE_ROWS:
+        _pack(places.values())
     return Layout(**dict(view), places=places)
+
+
+def _pack(places: Iterable[Place]) -> None:
+    """Close up each column around the middle, in its order. Else the top of a large drawing is all gaps."""
+    columns = defaultdict(list)
+    for place in sorted(places, key=lambda place: place.row):
+        columns[place.column].append(place)
+    tallest = max(map(len, columns.values()))
+    for column in columns.values():
+        for position, place in enumerate(column):
+            place.row = position + (tallest - len(column)) / 2

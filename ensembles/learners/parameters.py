@@ -33,10 +33,10 @@ Criterion = Annotated[
     Literal["gini", "entropy", "squared_error"] | None,
     Field(description="The impurity that splits lower; null for the algorithm's own choice for the task."),
 ]
-Bootstrap = Annotated[StrictBool, Field(description="Whether each member's rows are drawn with replacement.")]
+Bootstrap = Annotated[StrictBool, Field(description="Whether each tree's rows are drawn with replacement.")]
 MaxSamples = Annotated[
     Count | Share | None,
-    Field(description="Rows (or groups) drawn for each member: a count or a share; null for all."),
+    Field(description="Rows (or groups) drawn for each tree: a count or a share; null for all."),
 ]
 ClassWeight = Annotated[
     Literal["balanced"] | dict[str | int | float | bool, Weight] | None,

@@ -70,5 +70,8 @@ def test_the_documented_examples_go_from_upload_to_prediction(client):
 
     post_example("/datasets")
     job = post_example("/jobs")
-    client.put("/models/penguins/aliases/default", json={"version": int(job["model"].partition(":")[2])})
+    client.put(
+        "/models/penguins/aliases/default",
+        json={"version": int(job["model"].partition(":")[2]), "force": True},
+    )
     assert post_example("/models/{ref}/predict")["model"] == job["model"]

@@ -46,7 +46,7 @@ export async function correctionCard(dataset) {
     element.scrollIntoView({ block: "nearest" });
     form.element.requestSubmit();
   }
-  return { element, mention: form.mention, setType, open, submit };
+  return { element, mention: form.mention, reveal: (name) => form.reveal(name), setType, open, submit };
 }
 
 /** A reading that a model or a job relies on is kept, and the new one is named to tell them apart. */

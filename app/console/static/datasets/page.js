@@ -8,24 +8,22 @@ import { table } from "../parts/tables.js";
 import { columnsTable } from "./columns.js";
 import { correctionCard } from "./correcting.js";
 import { trainingForm } from "./training.js";
-import { forget } from "./uploading.js";
+import { fileWarnings, forget } from "./uploading.js";
 
 const PREVIEW_COLUMNS = 40;
 const PREVIEW_ROWS = 8;
 const MOST_NAMED_MODELS = 8;
 
-/** `like` is a model whose settings fill the training form, and `show` an option to go to. */
-export async function datasetPage(id, { like, show }) {
+/** `like` is a model whose settings fill the training form, `show` an option of that form to go to, and `correct`
+ * one of the reading. */
+export async function datasetPage(id, { like, show, correct }) {
   const dataset = await get(path`datasets/${id}`);
   const correction = await correctionCard(dataset);
   const columns = columnsTable(dataset, correction);
   const training = await trainingForm(dataset, columns, like);
   if (show) setTimeout(() => training.reveal(show));
+  if (correct) setTimeout(() => correction.reveal(correct));
 
-  const besideColumns = new Set(dataset.columns.flatMap((column) => column.warnings));
-  const aboutFile = dataset.warnings.filter(
-    (text) => !besideColumns.has(text) && !text.endsWith("beside their columns."),
-  );
   const details = [
     plural(dataset.n_rows, "row"),
     plural(dataset.n_columns, "column"),
@@ -38,7 +36,7 @@ export async function datasetPage(id, { like, show }) {
       button("Correct the reading", correction.open),
       button("Delete", () => remove(dataset), "danger"),
     ),
-    notices(aboutFile, correction.mention),
+    notices(fileWarnings(dataset), correction.mention),
     correction.element,
     h(
       "div.beside",

@@ -59,7 +59,9 @@ export async function trainingForm(dataset, columns, like) {
   const nameNote = h("div.slot");
   const others = Object.entries(options)
     .filter(([option]) => !NOT_AMONG_OPTIONS.includes(option))
-    .map(([option, schema]) => form.add(option, schema, controlOf(option, schema)));
+    .map(([option, schema]) =>
+      form.add(option, { ...schema, title: schema.title?.replace(/ Id$/, "") }, controlOf(option, schema)),
+    );
 
   function describeChoices() {
     const column = dataset.columns.find((each) => each.name === form.get("target"));

@@ -27,6 +27,12 @@ export async function store(file, options, onProgress) {
   return dataset;
 }
 
+/** The warnings that are about the file as a whole. The others stand beside their columns. */
+export function fileWarnings({ warnings, columns }) {
+  const ofColumns = new Set(columns.flatMap((column) => column.warnings));
+  return warnings.filter((text) => !ofColumns.has(text) && !text.endsWith("beside their columns."));
+}
+
 /** A form with every option of an upload, and its fields, which the caller lays out. */
 export async function readingForm(values = {}) {
   const form = new OptionsForm();
@@ -67,7 +73,7 @@ export function upload(file, firstOptions, onStored) {
     try {
       const dataset = await store(file, options, onProgress);
       fill(box, h("p", link(path`#/datasets/${dataset.id}`, dataset.name), " is stored."));
-      if (box.closest("main")) onStored(dataset);
+      if (box.closest("main")) return onStored(dataset);
     } catch (error) {
       fill(
         box,

@@ -45,7 +45,10 @@ export function reliabilityCard({ reliability, positive_class }) {
     ),
   };
   const axes = {
-    x: { ...SHARE_AXIS, title: `Probability given to ${positive_class ?? "the likeliest class"}` },
+    x: {
+      ...SHARE_AXIS,
+      title: `Probability given to ${positive_class == null ? "the likeliest class" : `class ${positive_class}`}`,
+    },
     y: { ...SHARE_AXIS, title: "How often it came true" },
   };
   return card(
@@ -70,7 +73,7 @@ export function liftCard({ lift, positive_class }) {
   };
   const axes = {
     x: { ...SHARE_AXIS, title: "Share of rows, likeliest first" },
-    y: { ...SHARE_AXIS, title: `Share of ${positive_class} found` },
+    y: { ...SHARE_AXIS, title: `Share of class ${positive_class} found` },
   };
   return card(
     "Lift",

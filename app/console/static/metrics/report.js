@@ -86,12 +86,20 @@ function heldOutCard({ estimates, method, description, error, task, fold_errors 
     ],
     [
       "What was done",
-      (each) => [each.description, each === all[0] && parts && h("small.muted", parts)],
+      (each) => [withoutLead(each), each === all[0] && parts && h("small.muted", parts)],
       "prose",
     ],
     ["Error", (each) => namedError({ task, error: each.error }), "number"],
   ];
   return card("How rows were held out", null, h("div.estimates", table(columns, all)));
+}
+
+/** A description may open with its method's name, which has a column of its own. */
+function withoutLead({ method, description }) {
+  const lead = `${methodName(method)}: `;
+  return description.startsWith(lead)
+    ? description[lead.length].toUpperCase() + description.slice(lead.length + 1)
+    : description;
 }
 
 function curveCard({ curve, task }, noun) {

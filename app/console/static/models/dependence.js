@@ -59,7 +59,7 @@ function draw(model, { column, type, grid, curves }, levels, leastSpan) {
     ? model.target
     : curves.length > 1
       ? "Probability"
-      : `Probability of ${curves[0].label}`;
+      : `Probability of class ${curves[0].label}`;
   const valueAxis = {
     title: subject,
     range: model.classes

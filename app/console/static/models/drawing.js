@@ -6,7 +6,7 @@ import { instant, number, percent, plural } from "../parts/format.js";
 
 const [WIDTH, HEIGHT, ROW_STEP, LEAST_GAP] = [184, 44, 54, 52];
 // The gap before a column grows with how far its edges climb, so that they fan out and do not merge into a bar.
-const GAP_PER_CLIMB = 0.3;
+const GAP_PER_CLIMB = 0.4;
 
 /** Returns { element, width, height, nodes }, where `nodes` has each node's box and place by id, root first. */
 export function drawing({ nodes, places }, { classes, followed, opened, toggle }) {

@@ -43,7 +43,7 @@ export async function predictTab(model, { threshold }) {
     form.set(given);
     const start = (values) =>
       startJob(path`models/${model.ref}/scores`, { ...values, dataset_id: dataset.id });
-    return [notices(dataset.warnings), form.build(h("div.fields.wide", fields), "Predict", start)];
+    return form.build(h("div.fields.wide", fields), "Predict", start);
   }
 
   const hint = "It needs the columns that the model was trained on";
@@ -54,9 +54,10 @@ export async function predictTab(model, { threshold }) {
 }
 
 /** The one option that suits the model's answers, if there is one. */
-function answerOption({ classes }, form, options) {
-  const name = !classes ? "interval" : classes.length === 2 && "threshold";
-  return name && form.add(name, options[name]);
+function answerOption({ classes, positive_class }, form, options) {
+  if (!classes) return form.add("interval", options.interval);
+  const description = `Answer ${positive_class} from this probability up, in place of the model's own threshold.`;
+  return classes.length === 2 && form.add("threshold", { ...options.threshold, description });
 }
 
 /** Tick boxes for a dataset's columns, the `unused` ones first. Those that look like ids start ticked. */
@@ -122,7 +123,7 @@ export async function evaluateTab(model) {
     form.set({ target: model.target });
     const start = (values) =>
       startJob(path`models/${model.ref}/evaluations`, { ...values, dataset_id: dataset.id });
-    return [notices(dataset.warnings), form.build(h("div.fields.wide", fields), "Evaluate", start)];
+    return form.build(h("div.fields.wide", fields), "Evaluate", start);
   }
 
   const picker = await datasetPicker(`It needs the model's columns, and ${model.target}`, evaluationForm);
@@ -137,7 +138,7 @@ export async function retrainTab(model) {
       "Change the settings first",
     );
     const start = () => startJob("jobs", { like: model.ref, dataset_id: dataset.id });
-    return [notices(dataset.warnings), new OptionsForm().build(null, "Retrain", start, change)];
+    return new OptionsForm().build(null, "Retrain", start, change);
   }
 
   const hint = `Train a new version of ${model.name} with the settings of this one. It answers only once you promote it.`;

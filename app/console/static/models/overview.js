@@ -66,14 +66,13 @@ export async function overviewTab(model) {
 }
 
 function importanceCard(ranked, { task, baseline_error }, onChosen) {
-  // A squared error is in units that nobody can picture, so it is given as a share of the target's variance.
+  // A squared error is in units that nobody can picture, so it is given as a share of the error with no model.
   const scale = (task === "regression" && baseline_error) || 1;
   const items = ranked.map(({ feature, mean }) => [
     button(feature, () => onChosen(feature), "label"),
     mean / scale,
   ]);
-  const measure =
-    task === "regression" ? "squared error, as a share of the target's variance," : "error rate";
+  const measure = task === "regression" ? "squared error, as a share of that with no model," : "error rate";
   const hint = `The rise in ${measure} when a column is shuffled. ${plural(ranked.length, "column")}.`;
   return card("Importances", hint, h("div.short", { tabIndex: 0 }, bars("Importances", items, percent)));
 }

@@ -161,7 +161,7 @@ async function explanation(model, row) {
   if (rest.length)
     items.push([`${count(rest.length)} more`, rest.reduce((sum, [, amount]) => sum + amount, 0)]);
   const show = label == null ? number : percent;
-  const subject = label == null ? "the prediction" : `the probability of ${label}`;
+  const subject = label == null ? "the prediction" : `the probability of class ${label}`;
   return [
     h("h3", "Why"),
     h("p.muted", `The columns move ${subject} from ${show(base_value)}, on average, to ${show(value)}.`),

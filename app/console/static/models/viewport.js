@@ -4,8 +4,9 @@ import { button, fill, h, styled } from "../parts/dom.js";
 
 const ZOOM_STEP = 1.4;
 const MOST_ZOOM = 1.5;
-// Below this, text is too small to read: a new drawing opens at its root rather than whole.
+// A drawing that would need less than this to fit opens at its root instead.
 const LEAST_FIRST_ZOOM = 0.8;
+const LEAST_READABLE_ZOOM = 0.3;
 const PADDING = 16;
 
 export function viewport(description) {
@@ -29,6 +30,7 @@ export function viewport(description) {
   function place(newZoom, point, spot) {
     zoom = newZoom;
     styled(sheet, { width: `${shown.width * zoom}px`, height: `${shown.height * zoom}px`, "--zoom": zoom });
+    sheet.classList.toggle("far", zoom < LEAST_READABLE_ZOOM);
     const now = onScreen(point);
     pane.scrollBy(now.x - spot.x, now.y - spot.y);
   }

@@ -20,7 +20,7 @@ export class OptionsForm {
     const input = element.matches("input, select") ? element : element.querySelector("input, select");
     input.id = `option-${++fieldsMade}`;
     const label = h("label", { htmlFor: input.id }, labelOf(schema, name));
-    const text = schema.description?.replace(/\bnull\b/gi, "empty");
+    const text = schema.description?.replace("With null", "If empty").replace(/\bnull\b/gi, "empty");
     const help = text && h("small.muted", withMentions(text));
     const box =
       schema.type === "boolean"
