@@ -20,6 +20,8 @@ MAX_PILOT_ROWS, MAX_PILOT_CELLS, LEAST_PILOT_ROWS = 30_000, 2_000_000, 2_000
 # A pilot has about this many trees times rows, so a small table, whose votes are few, gets more trees.
 PILOT_SIZE = 160_000
 FEWEST_PILOT_TREES, MOST_PILOT_TREES = 8, 60
+# A size whose error is more than this times the best so far is really worse, and larger ones are not tried.
+PILOT_NOISE = 1.01
 
 
 def choose_leaf_size(
@@ -41,9 +43,10 @@ def choose_leaf_size(
         for number, size in enumerate(sizes):
             step = portion(progress, number / len(sizes), (number + 1) / len(sizes))
             error = _pilot_error(learner, size, sample, seed, threads, step)
-            if not error < least_error:
+            if error < least_error:
+                chosen, least_error = size, error
+            elif not error < PILOT_NOISE * least_error:
                 break
-            chosen, least_error = size, error
     return learner.model_copy(update={"min_samples_leaf": chosen})
 
 
