@@ -16,6 +16,8 @@ TOPICS = (
     "training",
     "prediction",
     "accuracy",
+    "quality",
+    "timelines",
     "rotation",
     "jungle",
     "compactness",

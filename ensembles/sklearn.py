@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ensembles import Learner, RandomForest
+from ensembles import Learner, Model, RandomForest, ThresholdRule, TrainingData, evaluate
 from ensembles.arrays import Floats
 from ensembles.schema import Task
 
@@ -80,9 +80,12 @@ class _Ensemble(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
         learner = self.learner or RandomForest()
-        self.model_ = learner.train(
-            table, y, task=task, weights=weights, groups=False, seed=seed, threads=self._threads()
-        )
+        # scikit-learn matches columns by position, so none may be left out as an identifier.
+        data = TrainingData.prepare(table, y, task=task, weights=weights, groups=False)
+        self.model_ = self._finished(learner, learner.grow(data, seed=seed, threads=self._threads()), data)
+
+    def _finished(self, learner: Learner, model: Model, data: TrainingData) -> Model:
+        return model
 
     def _outputs(self, X: Table) -> Floats:
         check_is_fitted(self)
@@ -117,7 +120,37 @@ def _checked_target(y: ArrayLike | None, dtype: type | None) -> pd.Series:
 
 
 class EnsembleClassifier(ClassifierMixin, _Ensemble):  # type: ignore[misc]
-    __doc__ = _Ensemble.__doc__
+    __doc__ = f"""{_Ensemble.__doc__}
+    With `calibrate`, `threshold` or `positive_class`, `fit` also evaluates the model, as a job does.
+    """
+
+    def __init__(
+        self,
+        learner: Learner | None = None,
+        *,
+        calibrate: bool = False,
+        threshold: ThresholdRule | dict[str, float] | None = None,
+        positive_class: Any = None,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(learner, random_state=random_state, n_jobs=n_jobs)
+        self.calibrate = calibrate
+        self.threshold = threshold
+        self.positive_class = positive_class
+
+    def _finished(self, learner: Learner, model: Model, data: TrainingData) -> Model:
+        if not self.calibrate and self.threshold is None and self.positive_class is None:
+            return model
+        return evaluate(
+            learner,
+            model,
+            data,
+            calibrate=self.calibrate,
+            threshold=self.threshold,
+            positive_class=self.positive_class,
+            threads=self._threads(),
+        )
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         labels = _checked_target(y, dtype=None)

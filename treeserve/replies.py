@@ -97,6 +97,10 @@ class Event(TypedDict):
 class Metrics(TypedDict):
     method: Literal["out_of_bag", "cross_validation", "forward", "holdout", "dataset"]
     description: str
+    estimates: list[dict[str, Any]]
+    time_column: str | None
+    group_column: str | None
+    n_trained_on: int | None
     task: Task
     error: float
     baseline_error: float
@@ -107,6 +111,13 @@ class Metrics(TypedDict):
     accuracy: float | None
     balanced_accuracy: float | None
     log_loss: float | None
+    baseline_log_loss: float | None
+    reliability: list[dict[str, float]] | None
+    positive_class: Label | None
+    threshold: float | None
+    thresholds: list[dict[str, Any]] | None
+    average_precision: float | None
+    lift: list[dict[str, float]] | None
     auc: float | None
     rmse: float | None
     mae: float | None

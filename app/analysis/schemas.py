@@ -16,7 +16,9 @@ RowsFrom = Annotated[
 
 
 class ExplainQuery(BaseModel):
-    label: str | None = Field(None, description="The class to explain; by default, each row's prediction.")
+    label: str | None = Field(
+        None, description="By default the positive one of two classes, or each row's prediction."
+    )
     # Never fewer than the default: against a handful of background rows, replies would give those rows away.
     samples: int = Field(
         DEFAULT_SAMPLES,
@@ -50,7 +52,9 @@ class DependenceQuery(BaseModel):
 
     column: str = Field(examples=["bill_length_mm"])
     points: int = Field(20, ge=2, le=200, description="The most values of the column to try.")
-    label: str | None = Field(None, description="By default the second of two classes, or the ten likeliest.")
+    label: str | None = Field(
+        None, description="By default the positive one of two classes, or the ten likeliest."
+    )
     dataset_id: RowsFrom = None
 
 

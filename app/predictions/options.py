@@ -19,7 +19,10 @@ class PredictOptions(BaseModel):
 
     strict: bool = Field(False, description="Refuse with a 422 whatever would get a warning.")
     threshold: float | None = Field(
-        None, ge=0, le=1, description="Two classes: predict the second when its probability is at least this."
+        None,
+        ge=0,
+        le=1,
+        description="Two classes: predict the positive class from this probability up.",
     )
     interval: float | None = Field(
         None, gt=0, lt=1, description="Regression: add bounds that hold this share of true values, e.g. 0.9."

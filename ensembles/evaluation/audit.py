@@ -12,9 +12,10 @@ from ensembles.schema import TrainingData
 LEAK_SUSPECTS = 3
 LEAK_SAMPLE_ROWS = 5_000
 # A column is suspect when neighbours along it differ in the target this little, against random pairs.
-LEAK_DIFFERENCE = 0.05
+LEAK_DIFFERENCE_IN_CLASS, LEAK_DIFFERENCE_IN_VALUE = 0.05, 0.02
 LEAST_DUPLICATE_SHARE = 0.05
 LEAST_ROWS_TO_JUDGE = 30
+LEAST_COLUMNS_FOR_NEAR_MISSES = 4
 MAX_NAMED_CLASSES = 5
 
 
@@ -58,7 +59,7 @@ def audit_trend(forward: Estimate) -> list[str]:
 
 def _number_distinct(hashes: Words) -> tuple[Offsets, Offsets]:
     """Each row's number among the distinct rows, and the first row of each."""
-    if np.diff(np.sort(hashes)).all():  # many times quicker than finding which are the same
+    if not _count_equal(hashes):  # many times quicker than finding which are the same
         return np.arange(len(hashes)), np.arange(len(hashes))
     _, first_rows, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
     return copy_of, first_rows
@@ -169,7 +170,8 @@ def _predicts_alone(data: TrainingData, feature: int, shuffled_rows: Offsets) ->
     n_classes = data.target.n_classes
     between_neighbours = losses(data.y[before[is_pair]], data.y[after[is_pair]], n_classes).mean()
     at_random = losses(data.y[shuffled_rows[:-1]], data.y[shuffled_rows[1:]], n_classes).mean()
-    return bool(between_neighbours < LEAK_DIFFERENCE * at_random)
+    limit = LEAK_DIFFERENCE_IN_CLASS if n_classes else LEAK_DIFFERENCE_IN_VALUE
+    return bool(between_neighbours < limit * at_random)
 
 
 def _duplicates(estimate: Estimate, answers: Answers, copy_of: Offsets) -> str | None:
@@ -197,14 +199,29 @@ def _duplicates(estimate: Estimate, answers: Answers, copy_of: Offsets) -> str |
 
 def _repeat_naturally(data: TrainingData, copy_of: Offsets) -> bool:
     """Whether equal rows are separate events, which new data will hold too, and not copies of one record."""
-    n_distinct = int(copy_of.max()) + 1
-    n_repeated = np.count_nonzero(np.bincount(copy_of) > 1)
-    # Separate events with the same features sometimes end differently. Copies never do.
-    if n_distinct - len(np.unique(hash_rows(data.matrix))) > 0.1 * n_repeated:
+    _, first_rows, n_copies = np.unique(copy_of, return_index=True, return_counts=True)
+    n_distinct, n_repeated = len(first_rows), np.count_nonzero(n_copies > 1)
+    if n_distinct < LEAST_ROWS_TO_JUDGE:
         return True
+    # Separate events with the same features sometimes end differently. Copies never do.
+    distinct = data.take(first_rows).matrix
+    hashes = hash_rows(distinct)
+    if _count_equal(hashes) > 0.1 * n_repeated:
+        return True
+    # Where chance makes rows equal, it makes about as many that are equal but for one cell.
+    if distinct.shape[1] >= LEAST_COLUMNS_FOR_NEAR_MISSES:
+        n_near_misses = 0
+        for column in range(distinct.shape[1]):
+            n_near_misses += _count_equal(hashes - hash_rows(distinct[:, [column]], column))
+            if n_near_misses > 0.5 * n_repeated:
+                return True
     # Columns with few values repeat even when their cells are dealt at random.
-    by_chance = data.n_rows - len(np.unique(hash_rows(with_cells_shuffled(data).matrix)))
-    return by_chance > 0.1 * (data.n_rows - n_distinct)
+    return _count_equal(hash_rows(with_cells_shuffled(data).matrix)) > 0.1 * (data.n_rows - n_distinct)
+
+
+def _count_equal(hashes: Words) -> int:
+    """The number that equal an earlier one."""
+    return int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
 
 
 def _count_repeats(data: TrainingData, copy_of: Offsets) -> int:

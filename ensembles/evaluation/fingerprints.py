@@ -20,8 +20,10 @@ def fingerprints(data: TrainingData) -> Words:
     return hash_rows(data.matrix) + _mix(hash_rows(data.y[:, None]))
 
 
-def hash_rows(matrix: Floats) -> Words:
-    multipliers = _mix(np.arange(1, matrix.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
+def hash_rows(matrix: Floats, first_column: int = 0) -> Words:
+    """A sum of one term for each cell, so that a column's part in it can be taken out again."""
+    columns = np.arange(first_column, first_column + matrix.shape[1], dtype=np.uint64)
+    multipliers = _mix(columns + np.uint64(1)) | np.uint64(1)
     hashes = np.empty(len(matrix), np.uint64)
     step = max(_CELLS_A_STEP // matrix.shape[1], 1)
     for start in range(0, len(matrix), step):
