@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from ensembles.schema.sources import source_of
 
 import ensembles
 from app.comparisons.schemas import ComparisonSpec
@@ -16,7 +17,6 @@ from app.training.trained_rows import trained_on
 from ensembles.arrays import Flags, Floats, Offsets
 from ensembles.comparing import Answered, answer_rows, compare, stretches_of_time
 from ensembles.schema import Schema, TrainingData
-from ensembles.schema.sources import source_of
 
 
 class Entrant(NamedTuple):

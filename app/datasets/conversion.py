@@ -63,7 +63,7 @@ def convert_upload(
         "n_columns": n_columns,
         "skipped_rows": raw.skipped_rows,
         "warnings": warnings,
-        "columns": [profile.model_dump() for profile in profiles],
+        "columns": profiles,
         "preview": preview(columns),
     }
 

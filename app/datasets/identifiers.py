@@ -4,25 +4,26 @@ import re
 
 import numpy as np
 
-from app.reading.types.numbers import CALENDAR_NAME, is_whole
+from app.reading.types.codes import CALENDAR_NAME, words_of
 from ensembles.arrays import Floats
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")
 _LAST_WORDS = {"id", "uid", "uuid", "guid", "key", "no", "nr", "number", "#"}
-_WHOLE_NAMES = re.compile(r"unnamed: 0|index|idx|row|row.?names?|__index_level_0__|[a-z]*(er|row|ent)id")
+_WHOLE_NAMES = re.compile(r"unnamed: 0|index|idx|row|row.?names?|[a-z]*(er|row|ent)id")
 # Below this, measurements too may happen to count up.
 _FEWEST_ROWS = 10
 
 
 def is_named_as_identifier(name: str) -> bool:
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_of(name)
     by_word = bool(words) and (words[-1] in _LAST_WORDS or words[0] == "id")
     return by_word or _WHOLE_NAMES.fullmatch(name.lower()) is not None
 
 
 def number_identifies(name: str, numbers: Floats, distinct: Floats) -> str | None:
-    """Why these numbers only identify their rows, if they do. `numbers` are in the file's order."""
-    if len(numbers) < 3 or len(distinct) < 0.9 * len(numbers) or not is_whole(distinct):
+    """Why these whole numbers only identify their rows, if they do. `numbers` are in the file's order."""
+    if name == "Unnamed: 0" and len(distinct) >= _FEWEST_ROWS and distinct[0] in (0, 1):
+        return "a row number"  # The index of tables that pandas joined, which repeats.
+    if len(numbers) < 3 or len(distinct) < 0.9 * len(numbers):
         return None
     density = len(distinct) / (distinct[-1] - distinct[0] + 1)
     counts_up = len(distinct) == len(numbers) and bool((numbers == distinct).all())

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from app.datasets.plan import ColumnPlan
 from app.datasets.service import get_dataset
@@ -15,14 +16,16 @@ from app.process.memory import release_memory
 from app.reading.types import Hints, retype_column
 from app.storage import Storage
 from ensembles.schema import (
+    InputTable,
     Schema,
-    Source,
     Spelling,
     Target,
     TrainingData,
     is_text,
+    listing,
     match_names,
     parse_levels,
+    to_floats,
 )
 from ensembles.schema.target import task_doubt
 
@@ -49,9 +52,9 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
     def beside(name: str | Literal[False] | None) -> pa.Array | pa.ChunkedArray | Literal[False] | None:
         return _without_markers(read(name), spellings[name]) if isinstance(name, str) else name
 
-    def table_of(names: list[str]) -> Source:
+    def table_of(names: list[str]) -> InputTable:
         # Each column is read as the matrix takes it, so the table is never in memory beside the matrix.
-        return Source(
+        return InputTable(
             names,
             stored.n_rows,
             len(names),
@@ -62,7 +65,7 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
     with stored:
         data = TrainingData.prepare(
             table_of(plan.features),
-            beside(plan.target),
+            _without_placeholders(beside(plan.target), plan.placeholders),
             task=plan.task,
             weights=beside(plan.weight_column),
             groups=beside(plan.group_column),
@@ -72,9 +75,18 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
             target_name=plan.target,
         )
     release_memory()
+    warnings = list(data.warnings)
+    if n_blank := data.dropped["blank_targets"]:
+        markers = spellings[plan.target].missing
+        written = f" (empty, or written as {listing(markers)})" if markers else ""
+        warnings.append(f"Rows with a blank target{written} were left out of training: {n_blank:,}.")
     if plan.is_task_inferred and (doubt := task_doubt(data.target, data.y)):
-        return replace(data, warnings=(*data.warnings, doubt))
-    return data
+        warnings.append(doubt)
+    return replace(data, warnings=tuple(warnings))
+
+
+def _without_placeholders(target: pa.ChunkedArray, placeholders: Sequence[float]) -> pa.ChunkedArray:
+    return pc.if_else(np.isin(to_floats(target), placeholders), None, target) if placeholders else target
 
 
 def _without_markers(values: pa.ChunkedArray, spelling: Spelling) -> pa.ChunkedArray:
@@ -86,7 +98,7 @@ def _without_markers(values: pa.ChunkedArray, spelling: Spelling) -> pa.ChunkedA
 def open_dataset(storage: Storage, dataset_id: str) -> tuple[Dataset, StoredTable]:
     with storage.database.read() as session:
         dataset = get_dataset(session, dataset_id)
-    return dataset, StoredTable(storage.blobs.path(dataset.blob_id))
+    return dataset, StoredTable(storage.blobs.open(dataset.blob_id))
 
 
 def columns_for(wanted: Sequence[str], dataset: Dataset) -> list[str]:
@@ -142,6 +154,11 @@ def load_labelled_rows(
     extra = [target_column or target.name, *([weight_column] if weight_column else [])]
     table, n_columns = load_rows(storage, dataset_id, schema, extra), len(schema.names)
     weights = table.column(n_columns + 1) if weight_column else None
-    return TrainingData.encoded_for(
-        schema, target, table.select(range(n_columns)), table.column(n_columns), weights
-    )
+    labels = table.column(n_columns)
+    if target.task == "regression":
+        with storage.database.read() as session:
+            dataset = get_dataset(session, dataset_id)
+        (name,) = columns_for(extra[:1], dataset)
+        profile = next(column for column in dataset.columns if column["name"] == name)
+        labels = _without_placeholders(labels, [one["value"] for one in profile.get("placeholders", ())])
+    return TrainingData.encoded_for(schema, target, table.select(range(n_columns)), labels, weights)

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from functools import cached_property
 
 from ensembles.errors import InputError
 from ensembles.schema import listing, name_key, quoted
@@ -10,9 +11,13 @@ from ensembles.schema import listing, name_key, quoted
 class Names:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = dict.fromkeys(names)
-        self._by_key: dict[str, list[str]] = {}
-        for name in names:
-            self._by_key.setdefault(name_key(name), []).append(name)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key: dict[str, list[str]] = {}
+        for name in self._names:
+            by_key.setdefault(name_key(name), []).append(name)
+        return by_key
 
     def find(self, name: str, field: str) -> str:
         """The column of this name, or the only one that differs from it in case and spaces alone."""

@@ -61,6 +61,8 @@ class ColumnPlan(BaseModel):
     # Columns that the request names, which stay features even if they identify entities.
     kept: list[str] = []
     is_task_inferred: bool = False
+    # Values of the target, such as -9999, that are read as blank.
+    placeholders: list[float] = []
     types: dict[str, ColumnType]
     left_out: list[LeftOut]
     warnings: list[str]
@@ -101,13 +103,19 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         chosen = {give_role(name, "features") for name in choice.features} - excluded
         features, left_out = [name for name in columns if name in chosen], {}
     told = [f"{quoted(name)} ({reason})" for name, reason in left_out.items()]
-    reasons = ", ".join(told[:20]) + f" and {len(told) - 20} more" * (len(told) > 20)
+    reasons = ", ".join(told[:20]) + (f" and {len(told) - 20} more" if len(told) > 20 else "")
     advice = f"Left out of training: {reasons}. To use one, name it in `features` or `types`."
     if not features:
-        raise InputError(f"No column is left to train on. {advice * bool(told)}".strip(), field="features")
+        raise InputError(f"No column is left to train on. {advice if told else ''}".strip(), field="features")
 
     types = {name: kind for name, kind in asked_types.items() if kind != columns[name].type}
-    warnings = [advice] * bool(told) + _check_types(types, columns)
+    warnings = ([advice] if told else []) + _check_types(types, columns)
+    # A target's or a weight's numbers are what was asked for, even if they look like codes.
+    types |= {
+        name: "numeric"
+        for name in (target, weights)
+        if name and columns[name].are_codes and name not in asked_types
+    }
     warnings += [text for name in (target, *features) if name not in types for text in columns[name].warnings]
     if weights is not None and weights not in types:
         _check_weights(columns[weights])
@@ -118,7 +126,14 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
             f"{len(warnings) - _MOST_WARNINGS} more warnings stand in the dataset's profile."
         ]
     task = _check_target(columns[target], types.get(target), choice.task, dataset.n_rows, settings)
+    placeholders = columns[target].placeholders if task == "regression" and target not in asked_types else []
+    warnings[:0] = [
+        f"The target {quoted(target)} is {one.value:g} in {one.count:,} of its rows, far from its other "
+        "values, so that is read as blank. If it is a real value, name the target in `types` as numeric."
+        for one in placeholders
+    ]
     return ColumnPlan(
+        placeholders=[float(one.value) for one in placeholders],
         target=target,
         task=task,
         features=features,
@@ -131,7 +146,7 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         types=types,
         left_out=[LeftOut(column=name, reason=reason) for name, reason in left_out.items()],
         warnings=warnings,
-        n_rows=dataset.n_rows - columns[target].missing,
+        n_rows=dataset.n_rows - columns[target].missing - sum(one.count for one in placeholders),
         n_classes=columns[target].distinct if task == "classification" else None,
         n_features=sum(_n_features(columns[name], types.get(name)) for name in features),
     )
@@ -180,9 +195,8 @@ def _check_types(types: dict[str, ColumnType], columns: dict[str, ColumnProfile]
                 f"Column {quoted(name)} cannot be {types[name]}: it holds {listing(values[:3])}.",
                 field="types",
             ) from None
-    return [f"Cells of {listing(parsed)} that do not fit the type asked for are read as blank."] * bool(
-        parsed
-    )
+    warning = f"Cells of {listing(parsed)} that do not fit the type asked for are read as blank."
+    return [warning] if parsed else []
 
 
 def _check_weights(column: ColumnProfile) -> None:

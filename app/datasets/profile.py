@@ -1,17 +1,26 @@
 """A column's summary, and a table's first rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.identifiers import is_named_as_identifier, number_identifies
-from app.datasets.schemas import ColumnProfile, Frequency, Value
+from app.datasets.placeholders import find_placeholders
+from app.datasets.schemas import ColumnProfile, Value
 from app.reading.types import Hints, TypedColumn
-from ensembles.arrays import Floats
-from ensembles.schema import infer_task, is_instant, quoted, to_floats, to_seconds, varying_parts
+from app.reading.types.numbers import is_whole
+from ensembles.arrays import Floats, Offsets
+from ensembles.schema import (
+    UNNAMED_INDEX,
+    clocks_and_offsets,
+    quoted,
+    task_of_whole_numbers,
+    varying_parts,
+)
 
 _DATE_NAME = re.compile(r"date|datum|day\b|_at$|_on$|time", re.IGNORECASE)
 _TOP = 10
@@ -19,77 +28,110 @@ _FEW_NUMBERS = 20
 _PREVIEW_ROWS = 20
 _PREVIEW_CELLS = 20_000
 _LONGEST_SHOWN = 200
+# Of the year 9999. As a float, its last microsecond rounds up to the year 10000.
+_LAST_SECOND = 253_402_300_799
+_DEFAULTS = ColumnProfile(name="", type="numeric", missing=0, distinct=0).model_dump()
 
 
-def profile_column(column: TypedColumn, hints: Hints) -> ColumnProfile:
-    profile = ColumnProfile(
-        name=hints.name, type=column.type, missing=0, distinct=0, top=[], calendar_parts=[], warnings=[]
-    )
-    if column.type in ("numeric", "datetime"):
-        _describe_numbers(profile, column)
-    else:
-        _describe_levels(profile, column)
-    profile.warnings = column.warnings
-    if not profile.distinct:
-        profile.left_out = "empty"
+def profile_column(column: TypedColumn, hints: Hints) -> dict[str, Any]:
+    """The fields of a `ColumnProfile`."""
+    describe = _describe_numbers if column.type in ("numeric", "datetime") else _describe_levels
+    facts = describe(column, hints.name)
+    if not facts["distinct"]:
+        facts["left_out"] = "empty"
     elif hints.type not in (None, "text"):
-        profile.left_out = None
-    return profile
+        facts["left_out"] = None
+    elif UNNAMED_INDEX.fullmatch(hints.name):
+        facts["left_out"] = "a row number"
+    about = {
+        "name": hints.name,
+        "type": column.type,
+        "are_codes": column.are_codes,
+        "warnings": column.warnings,
+    }
+    return _DEFAULTS | about | facts
 
 
-def _describe_numbers(profile: ColumnProfile, column: TypedColumn) -> None:
-    profile.missing = column.values.null_count
-    known = column.values.drop_null()
-    numbers = to_seconds(known) if is_instant(known.type) else to_floats(known)
+def _describe_numbers(column: TypedColumn, name: str) -> dict[str, Any]:
+    missing = column.values.null_count
+    known = column.values.drop_null() if missing else column.values
+    numbers = clocks_and_offsets(known)[0] if column.type == "datetime" else _as_floats(known)
     if not len(numbers):
-        return
-    ordered = np.sort(numbers)
-    firsts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
-    distinct = ordered.take(firsts)
-    profile.distinct = len(distinct)
+        return {"missing": missing, "distinct": 0}
+    distinct, counts = _count_values(numbers)
+    facts: dict[str, Any] = {"missing": missing, "distinct": len(distinct)}
     if column.type == "datetime":
-        profile.min, profile.max = _dates(distinct[[0, -1]], column)
-        profile.calendar_parts = list(varying_parts(distinct))
-        return
+        facts["min"], facts["max"] = _dates(distinct[[0, -1]], column)
+        return facts | {"calendar_parts": list(varying_parts(distinct))}
+
     number = float if pa.types.is_floating(known.type) else int
-    profile.min, profile.max = number(distinct[0]), number(distinct[-1])
+    low, high = number(distinct[0]), number(distinct[-1])
     # Scaled first, or a sum of large values would overflow.
-    largest = max(abs(distinct[0]), abs(distinct[-1]))
-    profile.mean = float(numbers.mean() if largest < 1e290 else (numbers / largest).mean() * largest)
-    # A hundred rows that keep the distinct values are inferred as the whole column would be.
-    profile.task = infer_task(np.resize(distinct[:100], min(len(numbers), 100)))
-    profile.left_out = number_identifies(profile.name, numbers, distinct)
-    if _DATE_NAME.search(profile.name) and 20_000 < distinct[0] <= distinct[-1] < 60_000:
+    largest = max(-low, high)
+    mean = numbers.sum() / len(numbers) if largest < 1e290 else (numbers / largest).mean() * largest
+    facts |= {"min": low, "max": high, "mean": float(mean), "unit": column.spelling.unit or None}
+
+    def frequencies(positions: Iterable[int]) -> list[dict[str, Any]]:
+        return [{"value": number(distinct[at]), "count": int(counts[at])} for at in positions]
+
+    placeholders = find_placeholders(distinct, counts)
+    facts["task"] = "regression"
+    if number is int or (low % 1 == 0 and is_whole(distinct)):
+        others = np.delete(np.arange(len(distinct)), placeholders) if placeholders else slice(None)
+        facts["task"] = task_of_whole_numbers(distinct[others], counts[others], name)
+        facts["left_out"] = number_identifies(name, numbers, distinct)
+    if facts["task"] == "regression":
+        facts["placeholders"] = frequencies(placeholders)
+    if len(distinct) <= _FEW_NUMBERS:
+        facts["top"] = frequencies((-counts).argsort(kind="stable")[:_TOP].tolist())
+    if 20_000 < low <= high < 60_000 and _DATE_NAME.search(name):
         column.warnings.append(
-            f"Column {quoted(profile.name)} is read as numbers, though they look like a spreadsheet's day "
+            f"Column {quoted(name)} is read as numbers, though they look like a spreadsheet's day "
             "counts. Save them as dates to train on month and weekday too."
         )
-    if len(distinct) <= _FEW_NUMBERS:
-        counts = np.diff(firsts, append=len(numbers))
-        order = np.argsort(-counts, kind="stable")[:_TOP]
-        profile.top = [Frequency(value=number(distinct[at]), count=counts[at]) for at in order]
+    return facts
 
 
-def _describe_levels(profile: ColumnProfile, column: TypedColumn) -> None:
+def _as_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
+    return np.asarray(numbers.to_numpy(zero_copy_only=False), np.float64)
+
+
+def _count_values(numbers: Floats) -> tuple[Floats, Offsets]:
+    """As `np.unique` gives them, in a third of its time on the short columns of a wide table."""
+    ordered = np.sort(numbers)
+    is_edge = np.ones(len(ordered) + 1, np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    edges = is_edge.nonzero()[0]
+    return ordered[edges[:-1]], edges[1:] - edges[:-1]
+
+
+def _describe_levels(column: TypedColumn, name: str) -> dict[str, Any]:
     values = column.values
     if not pa.types.is_dictionary(values.type):
         values = pc.dictionary_encode(pa.chunked_array([values]).combine_chunks())
     counts = np.bincount(values.indices.drop_null().to_numpy(), minlength=len(values.dictionary))
     if column.spelling.missing:
         counts[pc.is_in(values.dictionary, pa.array(column.spelling.missing)).to_numpy(False)] = 0
-    profile.missing, profile.distinct = len(values) - int(counts.sum()), int(np.count_nonzero(counts))
-    order = np.argsort(-counts, kind="stable")[: min(_TOP, profile.distinct)]
+    n_distinct = int(np.count_nonzero(counts))
+    order = np.argsort(-counts, kind="stable")[: min(_TOP, n_distinct)]
     levels = values.dictionary.take(order).to_pylist()
-    profile.top = [
-        Frequency(value=_short(level), count=n) for level, n in zip(levels, counts[order], strict=True)
-    ]
-    profile.task = "classification"
-    all_differ = profile.distinct == len(values) > 2
-    if all_differ and is_named_as_identifier(profile.name):
-        profile.left_out = "an identifier"
+
+    left_out, all_differ = None, n_distinct == len(values) > 2
+    if all_differ and is_named_as_identifier(name):
+        left_out = "an identifier"
     elif column.type == "text":
         has_words = any(" " in str(level) for level in levels)
-        profile.left_out = "an identifier" if all_differ and not has_words else "free text"
+        left_out = "an identifier" if all_differ and not has_words else "free text"
+    return {
+        "missing": len(values) - int(counts.sum()),
+        "distinct": n_distinct,
+        "top": [
+            {"value": _short(level), "count": n}
+            for level, n in zip(levels, counts[order].tolist(), strict=True)
+        ],
+        "task": "classification",
+        "left_out": left_out,
+    }
 
 
 def preview(columns: Sequence[TypedColumn]) -> list[list[Value | None]]:
@@ -100,7 +142,7 @@ def preview(columns: Sequence[TypedColumn]) -> list[list[Value | None]]:
 def _first_values(column: TypedColumn, count: int) -> Sequence[Value | None]:
     values = column.values[:count]
     if column.type == "datetime":
-        return _dates(to_seconds(values), column)
+        return _dates(clocks_and_offsets(values)[0], column)
     return [None if value in column.spelling.missing else _short(value) for value in values.to_pylist()]
 
 
@@ -110,6 +152,7 @@ def _short(value: Value) -> Value:
 
 def _dates(seconds: Floats, column: TypedColumn) -> list[str | None]:
     """ISO text, with no more parts than the values have."""
+    seconds = np.minimum(seconds, _LAST_SECOND)
     known = seconds[~np.isnan(seconds)]
     is_time = column.spelling.date_order == "time" or (len(known) and ((known > 0) & (known < 86_400)).all())
     unit = "s" if is_time or (known % 86_400).any() else "D"

@@ -5,24 +5,36 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from app.http.problems import explained
 from app.reading import ReadOptions
 from app.reading.types import DatasetType
 from ensembles.schema import Task
 
 Value = bool | int | float | str
-_TypeOverride = Annotated[str, StringConstraints(pattern=r"^.+:(numeric|categorical|datetime|text)$")]
+_TypeOverride = Annotated[
+    str,
+    StringConstraints(pattern=r"^.+:(numeric|categorical|datetime|text)$"),
+    explained("must be COLUMN:TYPE, where TYPE is numeric, categorical, datetime or text"),
+]
 
 
 class UploadOptions(ReadOptions, extra="forbid"):
     name: str | None = Field(default=None, max_length=255, description="By default, the file's name.")
     missing: list[str] = Field(
-        default=[], max_length=100, description="Texts that stand for a blank, such as -999."
+        default=[],
+        max_length=100,
+        title="Markers for blanks",
+        description="Texts that stand for a blank, such as -999.",
     )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, title="Decimal mark", description="The decimal mark."
+    )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
         default=None, description="How to read 01/02/2024."
     )
-    types: list[_TypeOverride] = Field(default=[], description="Column types, each as zip:categorical.")
+    types: list[_TypeOverride] = Field(
+        default=[], title="Column types", description="Column types, each as zip:categorical."
+    )
 
 
 class Frequency(BaseModel):
@@ -38,15 +50,23 @@ class ColumnProfile(BaseModel):
     min: int | float | str | None = None
     max: int | float | str | None = None
     mean: float | None = None
-    top: list[Frequency] = Field(default=[], description="The commonest levels, or numbers if there are few.")
+    top: list[Frequency] = Field(
+        default_factory=list, description="The commonest levels, or numbers if there are few."
+    )
     calendar_parts: list[str] = Field(
-        default=[], description="The features that a date gives beside its instant."
+        default_factory=list, description="The features that a date gives beside its instant."
     )
     task: Task | None = Field(default=None, description="The task that a job infers if this is its target.")
+    unit: str | None = Field(default=None, description="The currency or unit beside its numbers in the file.")
+    placeholders: list[Frequency] = Field(
+        default_factory=list,
+        description="Numbers such as -9999, which are blanks if this is a regression's target.",
+    )
+    are_codes: bool = Field(default=False, description="Whole numbers that were taken for categories.")
     left_out: str | None = Field(
         default=None, description="Why a job does not train on this column unless asked to."
     )
-    warnings: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
 
 
 class DatasetSummary(BaseModel):

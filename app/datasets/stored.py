@@ -6,6 +6,7 @@ whatever this file alone suggested.
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from app.reading.types import Conventions, TypedColumn
-from ensembles.schema import Column, Spelling, is_instant
+from ensembles.schema import PERCENT, Column, Spelling, is_instant
 
 _UNSETTLED = b"treeserve.unsettled"
 _CONVENTIONS_KEY = b"treeserve.habits"
@@ -63,13 +64,15 @@ def write_table(
 
 
 def _repeats(values: pa.Array | pa.ChunkedArray) -> bool:
-    first = values[:10_000]
-    return bool(pc.count_distinct(first).as_py() < len(first) / 2)
+    """Judged by the first rows. A short column takes little room however it is stored."""
+    return len(values) > 1000 and bool(
+        pc.count_distinct(values[:10_000]).as_py() < min(len(values), 10_000) / 2
+    )
 
 
 class StoredTable:
-    def __init__(self, path: Path) -> None:
-        self._file = pq.ParquetFile(path, pre_buffer=False)
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = pq.ParquetFile(file, pre_buffer=False)
         schema = self._file.schema_arrow
         self._fields = {field.name: field for field in schema}
         self.conventions = _CONVENTIONS.validate_json(schema.metadata[_CONVENTIONS_KEY])
@@ -79,20 +82,21 @@ class StoredTable:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        self._file.close(force=True)
 
     def spelling(self, name: str) -> Spelling:
-        return Spelling.of(self._fields[name])
+        return Spelling.of(self._fields[name]) or Spelling()
 
     def as_written(self, name: str) -> str:
         """The stored column that is nearest to the file's own cells."""
         return _text_name(name) if _text_name(name) in self._fields else name
 
     def as_read_by(self, name: str, column: Column) -> str:
-        """The typed column if the file left no doubt and the model agrees on its type; else the text."""
+        """The typed column if the file left no doubt and the model reads it alike; else the text."""
         text = self._fields[self.as_written(name)]
         kind = "datetime" if is_instant(self._fields[name].type) else "numeric"
-        return name if kind == column.type and _UNSETTLED not in (text.metadata or {}) else text.name
+        is_settled = kind == column.type and _UNSETTLED not in (text.metadata or {})
+        return name if is_settled and _read_alike(self.spelling(name), column.spelling) else text.name
 
     def column(self, stored_name: str) -> pa.ChunkedArray:
         return self.read([stored_name]).column(0)
@@ -104,6 +108,15 @@ class StoredTable:
         for group in range(self._file.num_row_groups):
             table = self._file.read_row_group(group, list(dict.fromkeys(stored_names)))
             yield _decoded(table).select(stored_names)
+
+
+def _read_alike(dataset: Spelling, model: Spelling) -> bool:
+    """Whether a model's unit, zone and century would make of the text what the dataset's did."""
+    if PERCENT in (dataset.unit, model.unit) or (dataset.unit and model.unit and dataset.unit != model.unit):
+        return False
+    if dataset.date_order not in (None, "ymd", model.date_order):
+        return True  # The model could not tell day from month.
+    return dataset.zone in ("", model.zone) and dataset.last_year in (None, model.last_year)
 
 
 def _decoded(table: pa.Table) -> pa.Table:

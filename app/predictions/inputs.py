@@ -12,7 +12,6 @@ from app.http.budgeting import compute, in_helper
 from app.http.receiving import Upload, receive_upload
 from app.predictions.json_rows import decode_exact_rows, encode_json_rows, kept_position, kept_values
 from app.predictions.limits import check_size, request_limits
-from app.predictions.limits import row_width as row_width
 from app.predictions.options import PredictOptions, PredictQuery, option_fields, validated
 from app.predictions.results import refuse_warnings
 from app.reading import JsonRows, Limits, RawTable, is_container, lay_out, open_table, unpack

@@ -21,6 +21,8 @@ def as_cells(values: Any) -> Cells:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         if isinstance(values.type, pa.BaseExtensionType):
             return as_cells(values.cast(values.type.storage_type))
+        if pa.types.is_decimal(values.type) and values.type.bit_width < 128:  # Few kernels take these.
+            return values.cast(pa.decimal128(values.type.precision, values.type.scale))
         return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
     if isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf":
         return np.asarray(values)
@@ -44,7 +46,9 @@ def is_instant(kind: pa.DataType) -> bool:
 
 
 def to_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
-    """Arrow numbers as float64, with NaN for null."""
+    """Arrow numbers as float64, with NaN for null. A duration gives its seconds."""
+    if pa.types.is_duration(numbers.type):
+        return to_floats(pc.cast(numbers, pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
     if not pa.types.is_float64(numbers.type):
         numbers = pc.cast(numbers, pa.float64(), safe=False)
     floats: Floats = numbers.to_numpy(zero_copy_only=False)

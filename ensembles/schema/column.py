@@ -3,23 +3,35 @@
 import datetime as dt
 import decimal
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ensembles.arrays import Floats
 from ensembles.errors import InputError
 from ensembles.schema.cells import Cells, factorize, is_instant, is_number, is_text, to_floats
-from ensembles.schema.dates import Part, parse_date, parse_dates, to_seconds, varying_parts
+from ensembles.schema.dates import DAY, Part, parse_date, parse_dates, varying_parts, years
 from ensembles.schema.findings import Findings, quoted
 from ensembles.schema.levels import UNSEEN, Vocabulary, is_null, level_text
-from ensembles.schema.numbers import missing_numbers, parse_number, parse_numbers
-from ensembles.schema.spelling import PLAIN, Spelling
+from ensembles.schema.numbers import (
+    LARGEST_FRACTION,
+    PERCENT_SIGNS,
+    duration_seconds,
+    has_percent_signs,
+    missing_numbers,
+    parse_number,
+    parse_numbers,
+)
+from ensembles.schema.spelling import DURATION, PERCENT, PLAIN, Spelling
+from ensembles.schema.zones import clocks_and_offsets, knows_summer_time, on_clock_of, zone_of_type
 
 ColumnType = Literal["numeric", "categorical", "datetime"]
+# Halfway, as a ratio, between seconds and milliseconds.
+_DURATION_SLACK = 30
 
 
 def cell_error(column: str, row: int, value: Any, problem: object) -> InputError:
@@ -30,7 +42,10 @@ def cell_error(column: str, row: int, value: Any, problem: object) -> InputError
 
 @dataclass(frozen=True)
 class Column:
-    """`levels` are a category's, sorted; `parts` are the calendar features that a date adds."""
+    """`levels` are a category's, sorted; `parts` are the calendar features that a date adds.
+
+    `low` and `high` are the ends of a number's or a date's training range, if the model has kept them.
+    """
 
     name: str
     type: ColumnType = "numeric"
@@ -38,6 +53,8 @@ class Column:
     parts: tuple[Part, ...] = ()
     spelling: Spelling = PLAIN
     has_blanks: bool = False
+    low: float | None = None
+    high: float | None = None
 
     def __post_init__(self) -> None:
         if (self.levels and self.type != "categorical") or (self.parts and self.type != "datetime"):
@@ -49,7 +66,12 @@ class Column:
 
     @property
     def takes_numbers_as_they_are(self) -> bool:
-        return self.type == "numeric" and not (self.spelling.missing and missing_numbers(self.spelling))
+        has_markers = self.spelling.missing and missing_numbers(self.spelling)
+        return self.type == "numeric" and not has_markers and self.spelling.unit not in (PERCENT, DURATION)
+
+    def show(self, value: float) -> str:
+        """A number or a date of the matrix, for a message."""
+        return str(np.datetime64(int(value // DAY), "D")) if self.type == "datetime" else f"{value:.6g}"
 
     def read(self, value: Any, findings: Findings) -> float:
         """A cell's number, instant or level (perhaps UNSEEN); NaN for a blank; or a ValueError."""
@@ -61,7 +83,10 @@ class Column:
         if value is None:
             return math.nan
         if self.type == "datetime":
-            return parse_date(level_text(value) or "", self.spelling)
+            clock, offset = parse_date(level_text(value) or "", self.spelling)
+            if math.isnan(offset) or (offset == 0 and self.spelling.zone in (None, "", "UTC")):
+                return clock
+            return float(self._on_training_clock(np.array([clock]), np.array([offset]), findings)[0])
         if isinstance(value, str):
             number = parse_number(value, self.spelling, findings)
         elif isinstance(value, int | float | decimal.Decimal | np.bool_ | np.integer | np.floating):
@@ -70,38 +95,102 @@ class Column:
             except OverflowError:
                 number = math.inf
         elif isinstance(value, dt.timedelta):
-            number = value.total_seconds()
+            return value.total_seconds()
         elif is_null(value):
             return math.nan
         else:
             raise ValueError("is not a number")
         if math.isinf(number):
             raise ValueError("is not a finite number")
-        return math.nan if self.spelling.missing and number in missing_numbers(self.spelling) else number
+        if self.spelling.missing and number in missing_numbers(self.spelling):
+            return math.nan
+        self._check_scale(number, value if isinstance(value, str) else "")
+        return number
 
     def read_all(self, cells: Cells, findings: Findings) -> Floats:
         """`read` for a whole column. Typed infinities pass, to be found in one check of the matrix."""
         if self.type == "categorical" or isinstance(cells, list):
             return self._read_distinct(cells, findings)
-        numeric = self.type == "numeric"
-        if isinstance(cells, np.ndarray):
-            if not numeric:
-                return self._read_distinct(cells, findings)
-            return self._without_markers(cells.astype(np.float64, copy=False))
-        if numeric and is_number(cells.type):
-            return self._without_markers(to_floats(cells))
-        if not numeric and is_instant(cells.type):
-            return to_seconds(cells)
-        if is_text(cells.type) and not (numeric and findings.has_other_mark):
-            values, bad = (parse_numbers if numeric else parse_dates)(cells, self.spelling)
-            if not bad.any():
-                return values
-        return self._read_distinct(cells, findings)
+        read = self._read_numbers if self.type == "numeric" else self._read_dates
+        values = read(cells, findings)
+        return self._read_distinct(cells, findings) if values is None else values
 
-    def _without_markers(self, numbers: Floats) -> Floats:
+    def _read_numbers(self, cells: NDArray[Any] | pa.Array, findings: Findings) -> Floats | None:
+        """All at once, or None if some cell needs a look of its own."""
+        if isinstance(cells, np.ndarray):
+            numbers = cells.astype(np.float64, copy=False)
+        elif pa.types.is_duration(cells.type):
+            return to_floats(cells)
+        elif is_number(cells.type):
+            numbers = to_floats(cells)
+        elif is_text(cells.type) and not findings.has_other_mark:
+            numbers, bad, is_bare, _ = parse_numbers(cells, self.spelling)
+            has_stray_percent = not (is_bare or self._takes_percent_signs) and has_percent_signs(cells).any()
+            if bad.any() or has_stray_percent:
+                return None
+        else:
+            return None
         if self.takes_numbers_as_they_are:
             return numbers
-        return np.where(np.isin(numbers, missing_numbers(self.spelling)), np.nan, numbers)
+        numbers = np.where(np.isin(numbers, missing_numbers(self.spelling)), np.nan, numbers)
+        return None if (np.abs(numbers) >= self._too_large_if_bare).any() else numbers
+
+    def _read_dates(self, cells: NDArray[Any] | pa.Array, findings: Findings) -> Floats | None:
+        """All at once, or None if some cell needs a look of its own."""
+        if isinstance(cells, np.ndarray) or not (is_instant(cells.type) or is_text(cells.type)):
+            return None
+        if is_instant(cells.type):
+            clocks, offsets = clocks_and_offsets(cells)
+        else:
+            clocks, bad, _, offsets = parse_dates(cells, self.spelling)
+            if bad.any():
+                return None
+        return clocks if offsets is None else self._on_training_clock(clocks, offsets, findings)
+
+    def _on_training_clock(self, clocks: Floats, offsets: Floats, findings: Findings) -> Floats:
+        zone = self.spelling.zone
+        seconds = on_clock_of(zone, clocks, offsets)
+        if zone and not knows_summer_time(zone) and not np.array_equal(seconds, clocks, equal_nan=True):
+            findings.converted_zones[self.name] = zone
+        return seconds
+
+    @cached_property
+    def _largest(self) -> float | None:
+        return None if self.low is None or self.high is None else max(abs(self.low), abs(self.high))
+
+    @cached_property
+    def _takes_percent_signs(self) -> bool:
+        """Among fractions 45% can only be 0.45. Among numbers up to 100 it may as well be 45."""
+        unit, largest = self.spelling.unit, self._largest
+        return unit == PERCENT or largest is None or (not unit and largest <= LARGEST_FRACTION)
+
+    @cached_property
+    def _too_large_if_bare(self) -> float:
+        """From here up, a number without its unit is likelier in percent, or in milliseconds."""
+        if self._largest is not None and self.spelling.unit == PERCENT:
+            return max(1, LARGEST_FRACTION * self._largest)
+        if self._largest and self.spelling.unit == DURATION:
+            return _DURATION_SLACK * self._largest
+        return math.inf
+
+    def _check_scale(self, number: float, text: str) -> None:
+        if any(sign in text for sign in PERCENT_SIGNS):
+            if not self._takes_percent_signs:
+                raise ValueError(
+                    f"has a percent sign, but the training data had none and ran from {self.low:g} to "
+                    f"{self.high:g}; send {100 * number:g} or {number:g}, whichever is on that scale"
+                )
+        elif abs(number) >= self._too_large_if_bare:
+            if self.spelling.unit == PERCENT:
+                raise ValueError(
+                    f"has no percent sign, as the training data had, and would mean {100 * number:g}%; "
+                    f"send '{number:g}%' or the fraction {number / 100:g}"
+                )
+            if duration_seconds(text.strip()) is None:
+                raise ValueError(
+                    "is far more seconds than any duration in training, and may be milliseconds; send a "
+                    "duration such as 'PT2H30M', as pandas does with date_format='iso'"
+                )
 
     def _read_distinct(self, cells: Cells, findings: Findings) -> Floats:
         values, indices = factorize(cells)
@@ -126,13 +215,34 @@ def _type_of(cells: Cells) -> ColumnType:
     return "categorical" if named else "numeric"
 
 
-def learn_column(name: str, cells: Cells, spelling: Spelling) -> tuple[Column, Floats]:
+def _spelling_of(cells: Cells) -> Spelling:
+    """What the type of cells says, for those that came with no spelling."""
+    if isinstance(cells, np.ndarray | list):
+        return PLAIN
+    if is_instant(cells.type):
+        return Spelling(zone=zone_of_type(cells.type))
+    return Spelling(unit=DURATION) if pa.types.is_duration(cells.type) else PLAIN
+
+
+def _with_century(spelling: Spelling, seconds: Floats) -> Spelling:
+    """Should later rows have years of two digits, these fall in the century around the training dates."""
+    known = seconds[~np.isnan(seconds)]
+    if spelling.last_year or spelling.zone is None or not len(known):
+        return spelling
+    first, middle, last = years(np.quantile(known, [0, 0.5, 1])).tolist()
+    last_year = (first + last) // 2 + 50 if last - first < 99 else middle + 50
+    return replace(spelling, last_year=min(max(last_year, 100), 9999))
+
+
+def learn_column(name: str, cells: Cells, spelling: Spelling | None) -> tuple[Column, Floats]:
     """The column that training cells describe, by their type, and their values under it."""
-    kind = _type_of(cells)
+    kind, spelling = _type_of(cells), spelling or _spelling_of(cells)
     if kind != "categorical":
-        values = Column(name, kind, spelling=spelling).read_all(cells, Findings())
-        parts = varying_parts(values) if kind == "datetime" else ()
-        return Column(name, kind, parts=parts, spelling=spelling), values
+        column = Column(name, kind, spelling=spelling)
+        values = column.read_all(cells, Findings())
+        if kind == "datetime":
+            column = replace(column, parts=varying_parts(values), spelling=_with_century(spelling, values))
+        return column, values
     distinct, indices = factorize(cells)
     texts: list[str | None] = []
     try:

@@ -1,6 +1,7 @@
-"""Dates to instants (seconds since 1970, UTC), and instants to calendar parts.
+"""Dates to seconds since 1970 on the clock as written, and those to calendar parts.
 
-A date with no offset is taken as UTC. A time of day alone falls on the first day of 1970.
+An offset from UTC is only split off here; `zones.py` says what becomes of it.
+A time of day alone falls on the first day of 1970.
 """
 
 import datetime as dt
@@ -15,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembles.arrays import Floats
+from ensembles.arrays import Floats, Ints
 from ensembles.schema.cells import map_distinct, to_floats
 from ensembles.schema.spelling import DateOrder, Parsed, Spelling
 
@@ -36,10 +37,14 @@ _DATE = re.compile(
     re.ASCII,
 )
 _MONTH_OR_COMPACT = re.compile(r"(\d{4})(?:[-/](\d\d)|(\d\d)(\d\d))", re.ASCII)
-_CLOCK = re.compile(
-    r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)? ?([ap]m)? ?(?:z|utc|gmt|([+-])(\d\d)(?::?(\d\d))?)?",
-    re.ASCII,
+_CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)? ?([ap]m)?", re.ASCII)
+# A time, and then its offset. One pattern serves Python and Arrow.
+_WITH_OFFSET = re.compile(
+    r"(?i)^(?P<clock>.*(?:[0-9][:.][0-9]{2}(?:[.,][0-9]+)?(?: ?[ap]m)?|t[0-9]{2})) ?"
+    r"(?P<offset>z|utc|gmt|[+-][0-9]{2}(?::?[0-9]{2})?)$"
 )
+_LONGEST_DATE = 80
+_POSIX_LAST_YEAR = 2068
 _EVERY_ORDER = [Spelling(date_order=order) for order in get_args(DateOrder)]
 _NOT_A_DATE = "is not a date; write it as 2024-03-31 or 2024-03-31T18:30:00"
 
@@ -48,32 +53,41 @@ def _clock_microseconds(text: str) -> int:
     match = _CLOCK.fullmatch(text)
     if not match:
         raise ValueError(_NOT_A_DATE)
-    hours, minutes, seconds, fraction, half, sign, offset_hours, offset_minutes = match.groups("")
+    hours, minutes, seconds, fraction, half = match.groups("")
     hour, minute, second = int(hours), int(minutes), int(seconds or 0)
     if hour > (12 if half else 23) or minute > 59 or second > 59:
         raise ValueError(_NOT_A_DATE)
     if half:
         hour = hour % 12 + (12 if half == "pm" else 0)
-    minute -= int(f"{sign}1") * (int(offset_hours or 0) * 60 + int(offset_minutes or 0))
     return ((hour * 60 + minute) * 60 + second) * 10**6 + int(fraction[:6].ljust(6, "0"))
 
 
-def _day_number(order: str, fields: tuple[str, str, str]) -> int | None:
+def _offset_seconds(offset: str | None) -> float:
+    if offset is None:
+        return math.nan
+    if offset[0] not in "+-":
+        return 0.0
+    digits = offset[1:].replace(":", "")
+    return int(f"{offset[0]}1") * (int(digits[:2]) * 3600 + int(digits[2:] or 0) * 60)
+
+
+def _day_number(order: str, fields: tuple[str, str, str], last_year: int) -> int | None:
     year, month, day = (fields[order.index(letter)] for letter in "ymd")
     if len(year) not in (2, 4) or len(day) > 2 or (month.isdigit() and len(month) > 2):
         return None
     try:
-        # Two-digit years follow POSIX: 69 is 1969 and 68 is 2068.
-        full_year = int(year) if len(year) == 4 else (int(year) - 69) % 100 + 1969
+        full_year = int(year) if len(year) == 4 else last_year - (last_year - int(year)) % 100
         return (dt.date(full_year, _MONTHS.get(month) or int(month), int(day)) - _EPOCH.date()).days
     except ValueError:
         return None
 
 
 @lru_cache(maxsize=8192)
-def _days(fields: tuple[str, str, str], stored: DateOrder | None) -> int:
+def _days(fields: tuple[str, str, str], stored: DateOrder | None, last_year: int | None = None) -> int:
     first, second, _ = fields
-    readings = {order: _day_number(order, fields) for order in ("dmy", "mdy", "ymd")}
+    readings = {
+        order: _day_number(order, fields, last_year or _POSIX_LAST_YEAR) for order in ("dmy", "mdy", "ymd")
+    }
     if len(first) == 4 and first.isdigit():
         order = "ymd"
     elif first in _MONTHS:
@@ -92,14 +106,21 @@ def _days(fields: tuple[str, str, str], stored: DateOrder | None) -> int:
     raise ValueError(f"{problem}; write it as 2024-03-31, or name its order with the `date_order` option")
 
 
-def parse_date(text: str, spelling: Spelling) -> float:
+def parse_date(text: str, spelling: Spelling) -> tuple[float, float]:
+    """One cell's seconds and its offset from UTC. Either is NaN if the cell has none."""
     text = text.strip()
     if spelling.is_blank(text):
-        return math.nan
+        return math.nan, math.nan
+    if len(text) < _LONGEST_DATE and (match := _WITH_OFFSET.match(text)):
+        return _parse_clock(match["clock"], spelling), _offset_seconds(match["offset"])
+    return _parse_clock(text, spelling), math.nan
+
+
+def _parse_clock(text: str, spelling: Spelling) -> float:
     text = text.lower()
     if spelling.date_order != "time":
         if match := _DATE.fullmatch(text):
-            days = _days((match[1], match[2], match[3]), spelling.date_order)
+            days = _days((match[1], match[2], match[3]), spelling.date_order, spelling.last_year)
             return float(days * DAY * 10**6 + (_clock_microseconds(match[4]) if match[4] else 0)) / 1e6
         # 20240331 is more often a number, so it is a date only in a column known to hold year-first dates.
         if (match := _MONTH_OR_COMPACT.fullmatch(text)) and (match[2] or spelling.date_order == "ymd"):
@@ -113,24 +134,35 @@ def spells_date(text: str) -> bool:
     """Whether text is a date in any order, or a time of day."""
     for spelling in _EVERY_ORDER:
         with suppress(ValueError):
-            return not math.isnan(parse_date(text, spelling))
+            return not math.isnan(parse_date(text, spelling)[0])
     return False
 
 
 def parse_dates(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
     """A column of text."""
     cells = spelling.without_blanks(cells)
-    for iso in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            cells[:256].cast(iso)
-            return Parsed(to_seconds(cells.cast(iso)), np.zeros(len(cells), np.bool_))
-
-    seconds = _by_day_and_clock(cells, spelling)
+    offsets = None
+    seconds = _as_iso(cells)
     if seconds is None:
-        seconds = _read_distinct(cells, lambda text: parse_date(text, spelling))
+        parts = pc.extract_regex(cells, _WITH_OFFSET.pattern)
+        if parts.null_count < len(parts):
+            cells = pc.coalesce(pc.struct_field(parts, "clock"), cells)
+            offsets = map_distinct(pc.struct_field(parts, "offset"), _offset_seconds)
+            seconds = _as_iso(cells)
+    if seconds is None:
+        seconds = _by_day_and_clock(cells, spelling)
+    if seconds is None:
+        seconds = _read_distinct(cells, lambda text: _parse_clock(text, spelling))
     bad = np.isinf(seconds)
-    seconds[bad] = np.nan
-    return Parsed(seconds, bad)
+    return Parsed(np.where(bad, np.nan, seconds), bad, offsets=offsets)
+
+
+def _as_iso(cells: pa.Array) -> Floats | None:
+    try:
+        cells[:256].cast(pa.timestamp("us"))  # A failing cast runs to the end, so a few cells go first.
+        return to_seconds(cells.cast(pa.timestamp("us")))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _read_distinct(cells: pa.Array, read: Callable[[str], float]) -> Floats:
@@ -150,7 +182,7 @@ def _by_day_and_clock(cells: pa.Array, spelling: Spelling) -> Floats | None:
     halves = pc.split_pattern(cells, " ", max_splits=1)
     if pc.min(pc.list_value_length(halves)).as_py() != 2:
         return None
-    days = _read_distinct(pc.list_element(halves, 0), lambda day: parse_date(f"{day} 0:00", spelling))
+    days = _read_distinct(pc.list_element(halves, 0), lambda day: _parse_clock(f"{day} 0:00", spelling))
     clocks = _read_distinct(pc.list_element(halves, 1), lambda clock: _clock_microseconds(clock.lower()))
     seconds = (days * 1e6 + clocks) / 1e6
     return None if np.isinf(seconds).any() else seconds
@@ -166,6 +198,11 @@ def to_timestamps(seconds: Floats) -> pa.Array:
     blank = np.isnan(seconds)
     microseconds = np.rint(np.where(blank, 0, seconds) * 1e6).astype(np.int64)
     return pa.array(microseconds, pa.timestamp("us"), mask=blank)
+
+
+def years(seconds: Floats) -> Ints:
+    """For seconds with no blank among them."""
+    return (_months(seconds).astype("datetime64[Y]").view(np.int64) + 1970).astype(np.int32)
 
 
 def _months(seconds: Floats) -> np.typing.NDArray[np.datetime64]:

@@ -1,30 +1,36 @@
 """Text to numbers. One pattern serves a whole column (in Arrow) and a single cell (in Python)."""
 
+import datetime as dt
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import TypeAdapter, ValidationError
 
-from ensembles.schema.cells import to_floats
+from ensembles.arrays import Flags
+from ensembles.schema.cells import map_distinct, to_floats
 from ensembles.schema.findings import Findings
-from ensembles.schema.spelling import SPELLINGS, Parsed, Spelling
+from ensembles.schema.spelling import DURATION, PERCENT, SPELLINGS, Parsed, Spelling
 
 # Spreadsheets group digits with no-break spaces and typographic apostrophes too.
 _SEPARATORS = {" ": " \u00a0\u202f", "'": "'\u2019"}
-# Rewrites, in order, for numbers as a spreadsheet shows them: (12.5), 12.5-, $12, 12 €, 12%.
-_FORMATTED = re.compile("[-\u2212$€£¥₹%)]$|^[-+]?[\u2212$€£¥₹]")
-_UNFORMAT = (
-    ("\u2212", "-"),
-    (r"^\((.+)\)$", r"-\1"),
-    (r"^(.+)-$", r"-\1"),
-    ("^([-+]?)[$€£¥₹][ \u00a0]?", r"\1"),
-    ("[ \u00a0\u202f]?[$€£¥₹]$", ""),
-    ("[ \u00a0\u202f]?%$", "e-2"),
-)
+CURRENCY_SIGNS = "$€£¥₹"
+PERCENT_SIGNS = "%\uff05"
+# A column of numbers up to this may hold fractions, of which a few are over 100%.
+LARGEST_FRACTION = 1.5
+_SPACE = "[ \u00a0\u202f]?"
+# East Asian keyboards type these in place of the ASCII characters 0xFEE0 below them.
+_WIDE_CHARACTERS = [chr(ord(character) + 0xFEE0) for character in "0123456789.,+-%"]
+_WIDE = re.compile(f"[{''.join(_WIDE_CHARACTERS)}]")
+_FORMATTED = re.compile(f"[-\u2212{CURRENCY_SIGNS}%)]$|^[-+]?[\u2212{CURRENCY_SIGNS}]")
+_DURATION_START = re.compile(r"-?P[T\d]|-?\d+ days?,? \+?\d+:|\d+:\d\d:")
+_DAYS = re.compile(r"(-?\d{1,9}) days?,? \+?")
+_TIMEDELTA = TypeAdapter(dt.timedelta)
 _EITHER_MARK = re.compile("[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$")
 _FLAGS = {"true": 1.0, "false": 0.0}
 _PROBE = 256
@@ -54,11 +60,48 @@ def _spelled(text: str, spelling: Spelling) -> float | None:
     return float(text)
 
 
-def _unformatted(text: str) -> str:
-    if _FORMATTED.search(text):
-        for old, new in _UNFORMAT:
+@lru_cache(maxsize=256)
+def _rewrites(unit: str) -> list[tuple[str, str]]:
+    """Patterns and their replacements, in order, for numbers as they are shown: (12.5), 12.5-, $12, 12%."""
+    sign = f"[{CURRENCY_SIGNS}]"
+    if unit not in ("", PERCENT, DURATION):
+        # A word may be singular or plural, and an abbreviation may lack its point.
+        word = unit.removesuffix(".")
+        stem = word.removesuffix("s") if len(word) > 2 else word
+        plural = "s?" if len(stem) > 1 else ""
+        point = r"\.?" if word != unit else ""
+        sign = f"(?i:{re.escape(stem)}{plural}{point})"
+    return [
+        ("\u2212", "-"),
+        (r"^\((.+)\)$", r"-\1"),
+        (r"^(.+)-$", r"-\1"),
+        (f"^([-+]?){sign}{_SPACE}", r"\1"),
+        (f"{_SPACE}{sign}$", ""),
+        (f"{_SPACE}%$", "e-2"),
+    ]
+
+
+def _unformatted(text: str, unit: str = "") -> str:
+    if not text.isascii():
+        text = _WIDE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    if unit or _FORMATTED.search(text):
+        for old, new in _rewrites(unit):
             text = re.sub(old, new, text)
     return text
+
+
+def duration_seconds(text: str) -> float | None:
+    """From ISO 8601's PT2H, or from 0 days 02:00:00 as pandas and Python write it."""
+    if not _DURATION_START.match(text):
+        return None
+    # In -1 days +23:00:00, the sign is that of the days alone.
+    days, clock = 0, text
+    if match := _DAYS.match(text):
+        days, clock = int(match[1]), text[match.end() :]
+    try:
+        return days * 86_400 + _TIMEDELTA.validate_strings(clock).total_seconds()
+    except ValidationError:
+        return None
 
 
 def spells_number(text: str, spellings: Sequence[Spelling] = SPELLINGS) -> bool:
@@ -74,7 +117,9 @@ def parse_number(text: str, spelling: Spelling, findings: Findings) -> float:
         return math.nan
     if text.lower() in _FLAGS:
         return _FLAGS[text.lower()]
-    text = _unformatted(text)
+    if spelling.unit == DURATION and (seconds := duration_seconds(text)) is not None:
+        return seconds
+    text = _unformatted(text, spelling.unit)
     number = _spelled(text, spelling)
     if number is None:
         number = _spelled_otherwise(text, spelling, findings)
@@ -89,11 +134,17 @@ def parse_number(text: str, spelling: Spelling, findings: Findings) -> float:
 def _spelled_otherwise(text: str, spelling: Spelling, findings: Findings) -> float:
     readings = {other.decimal: number for other in SPELLINGS if (number := _spelled(text, other)) is not None}
     if not readings:
-        raise ValueError("is not a number")
+        raise ValueError(f"is not a number{_in_unit(spelling.unit)}")
     if len(set(readings.values())) > 1:
         raise _unclear_mark(spelling)
     findings.has_other_mark |= spelling.decimal not in readings
     return next(iter(readings.values()))
+
+
+def _in_unit(unit: str) -> str:
+    if unit == DURATION:
+        return " of seconds, nor a duration such as PT2H30M"
+    return f" in the training data's unit, {unit}" if unit else ""
 
 
 def _unclear_mark(spelling: Spelling) -> ValueError:
@@ -123,25 +174,56 @@ def _cast(cells: pa.Array) -> pa.Array | None:
 
 def parse_numbers(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
     """A column of text, under exactly this spelling."""
-    bad = np.zeros(len(cells), np.bool_)
-    has_point = spelling.decimal == "."
-    numbers = _cast(cells) if has_point else None
+    numbers = None
+    if spelling.decimal == ".":
+        numbers = _cast(cells)
     if numbers is None:
         cells = spelling.without_blanks(cells)
-        numbers = _cast(cells) if has_point else None
+        numbers = _cast(cells) if spelling.decimal == "." else None
     if numbers is None:
-        if pc.any(pc.match_substring_regex(cells, _FORMATTED.pattern)).as_py():
-            for old, new in _UNFORMAT:
-                cells = pc.replace_substring_regex(cells, old, new)
-        fits = pc.match_substring_regex(cells, _pattern(spelling.decimal, spelling.thousands).pattern)
-        bad = ~fits.fill_null(True).to_numpy(zero_copy_only=False)
-        cells = pc.if_else(fits, cells, None)
-        for old, new in _replacements(spelling):
-            cells = pc.replace_substring(cells, old, new)
-        numbers = cells.cast(pa.float64())
-    values = to_floats(numbers)
-    blank = np.isinf(values)
-    bad |= blank
+        parsed = _parse_formatted(cells, spelling)
+    else:
+        parsed = Parsed(to_floats(numbers), np.zeros(len(cells), np.bool_), is_bare=True)
+    blank = infinite = np.isinf(parsed.values)
     if markers := missing_numbers(spelling):
-        blank |= np.isin(values, markers)
-    return Parsed(np.where(blank, np.nan, values) if blank.any() else values, bad)
+        blank = infinite | np.isin(parsed.values, markers)
+    if not blank.any():
+        return parsed
+    return parsed._replace(values=np.where(blank, np.nan, parsed.values), bad=parsed.bad | infinite)
+
+
+def _parse_formatted(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> Parsed:
+    """What `_unformatted` and `_spelled` do for one cell."""
+    written, pattern = cells, _pattern(spelling.decimal, spelling.thousands).pattern
+    fits = pc.match_substring_regex(cells, pattern)
+    is_bare = pc.all(fits, min_count=0).as_py()
+    if not is_bare:
+        if _any_matches(cells, _WIDE):
+            for wide in _WIDE_CHARACTERS:
+                cells = pc.replace_substring(cells, wide, unicodedata.normalize("NFKC", wide))
+        if spelling.unit or _any_matches(cells, _FORMATTED):
+            for old, new in _rewrites(spelling.unit):
+                cells = pc.replace_substring_regex(cells, old, new)
+        if cells is not written:
+            fits = pc.match_substring_regex(cells, pattern)
+        cells = pc.if_else(fits, cells, None)
+    for old, new in _replacements(spelling):
+        cells = pc.replace_substring(cells, old, new)
+    values, bad = to_floats(cells.cast(pa.float64())), ~fits.fill_null(True).to_numpy(zero_copy_only=False)
+    if spelling.unit == DURATION:
+        seconds = map_distinct(written, lambda text: _or_nan(duration_seconds(text or "")))
+        values, bad = np.where(bad, seconds, values), bad & np.isnan(seconds)
+    return Parsed(values, bad, is_bare)
+
+
+def has_percent_signs(cells: pa.Array | pa.ChunkedArray) -> Flags:
+    found = pc.match_substring_regex(cells, f"[{PERCENT_SIGNS}]").fill_null(False)
+    return np.asarray(found.to_numpy(zero_copy_only=False))
+
+
+def _any_matches(cells: pa.Array | pa.ChunkedArray, pattern: re.Pattern[str]) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern.pattern)).as_py())
+
+
+def _or_nan(number: float | None) -> float:
+    return math.nan if number is None else number

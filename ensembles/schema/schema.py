@@ -17,9 +17,10 @@ from ensembles.schema.cells import Cells, as_cells
 from ensembles.schema.column import Column, cell_error, learn_column
 from ensembles.schema.dates import calendar_part
 from ensembles.schema.findings import Findings
+from ensembles.schema.input_tables import InputTable, Positions, input_table
 from ensembles.schema.levels import UNSEEN
 from ensembles.schema.names import check_distinct, match_names
-from ensembles.schema.sources import Positions, Source, source_of
+from ensembles.schema.ranges import Ranges, StoredRanges
 from ensembles.schema.spelling import DateOrder, DecimalMark
 from ensembles.schema.stored import read_stored
 
@@ -37,6 +38,7 @@ class _Stored(BaseModel, extra="forbid"):
     names: list[str]
     with_blanks: list[int]
     detailed: dict[int, Column]
+    ranges: StoredRanges | None = None
 
 
 def _getter(keys: Sequence[Any]) -> _Getter:
@@ -47,13 +49,25 @@ class Schema:
     """Feature j is column j: a number, a level's index or an instant. Calendar parts follow the columns.
 
     Only the columns that are more than plain numbers are `detailed`, so a wide table costs no work a column.
+    Older model files have no `ranges`.
     """
 
-    def __init__(self, names: Sequence[str], detailed: Mapping[int, Column], has_blanks: Flags) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        detailed: Mapping[int, Column],
+        has_blanks: Flags,
+        ranges: Ranges | None = None,
+    ) -> None:
         self.names = tuple(names)
         self._detailed = dict(sorted(detailed.items()))
         self._has_blanks = has_blanks
-        self._converted = [(at, c) for at, c in self._detailed.items() if not c.takes_numbers_as_they_are]
+        self._ranges = ranges
+        self._converted = [
+            (at, self._described(at))
+            for at, column in self._detailed.items()
+            if not column.takes_numbers_as_they_are
+        ]
         self._parts = [(at, part) for at, column in self._converted for part in column.parts]
         self._n_features = len(names) + len(self._parts)
         self.feature_columns: Ints = np.arange(self._n_features, dtype=np.int32)
@@ -64,12 +78,14 @@ class Schema:
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
-        return tuple(
-            replace(self._detailed[at], has_blanks=blanks)
-            if at in self._detailed
-            else Column(name, has_blanks=blanks)
-            for at, (name, blanks) in enumerate(zip(self.names, self._has_blanks.tolist(), strict=True))
-        )
+        return tuple(map(self._described, range(len(self.names))))
+
+    def _described(self, at: int) -> Column:
+        column = self._detailed.get(at) or Column(self.names[at])
+        low = high = None
+        if self._ranges and column.type != "categorical":
+            low, high = float(self._ranges.low[at]), float(self._ranges.high[at])
+        return replace(column, has_blanks=bool(self._has_blanks[at]), low=low, high=high)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
@@ -80,16 +96,22 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         with_blanks = np.flatnonzero(self._has_blanks).tolist()
-        stored = _Stored(names=list(self.names), with_blanks=with_blanks, detailed=self._detailed)
+        ranges = self._ranges and self._ranges.stored()
+        stored = _Stored(
+            names=list(self.names), with_blanks=with_blanks, detailed=self._detailed, ranges=ranges
+        )
         return stored.model_dump(mode="json", exclude_defaults=True)
 
     @staticmethod
     def from_json(document: Any) -> "Schema":
         stored = read_stored(_Stored, document, "schema")
-        names = stored.names
+        names, ranges = stored.names, None
+        if stored.ranges:
+            ranges = Ranges(*(np.array(getattr(stored.ranges, end), np.float64) for end in Ranges._fields))
         if (
             not 0 < len(names) == len(set(names))
             or not all(0 <= at < len(names) for at in (*stored.with_blanks, *stored.detailed))
+            or any(len(values) != len(names) for values in ranges or ())
             or any(
                 c.name != names[at] or len(set(c.levels)) < len(c.levels) for at, c in stored.detailed.items()
             )
@@ -97,7 +119,7 @@ class Schema:
             raise ModelFileError("The model's schema is not valid: its columns or levels do not agree.")
         has_blanks = np.zeros(len(names), np.bool_)
         has_blanks[stored.with_blanks] = True
-        return Schema(names, stored.detailed, has_blanks)
+        return Schema(names, stored.detailed, has_blanks, ranges)
 
     def overridden(self, decimal: DecimalMark | None, date_order: DateOrder | None) -> "Schema":
         """This schema for text that the caller says is written otherwise than the training data."""
@@ -105,10 +127,10 @@ class Schema:
             at: replace(column, spelling=column.spelling.overridden(decimal, date_order))
             for at, column in enumerate(self.columns)
         }
-        return Schema(self.names, detailed, self._has_blanks)
+        return Schema(self.names, detailed, self._has_blanks, self._ranges)
 
     @staticmethod
-    def learn(source: Source) -> tuple["Schema", Floats]:
+    def learn(source: InputTable) -> tuple["Schema", Floats]:
         """The schema that a training table describes, and the table's matrix under it."""
         if not source.n_columns:
             raise InputError("X has no columns to learn from.", field="X")
@@ -130,21 +152,35 @@ class Schema:
             features: Any = matrix.base
             features.resize((schema._n_features, source.n_rows), refcheck=False)
             matrix = features.T
-        blanks = schema._count_blanks(matrix, 0)
-        if blanks is not None:
-            schema._has_blanks = blanks > 0
+        schema = schema._with_ranges_of(matrix)
         schema._add_calendar_parts(matrix)
         return schema, matrix
 
+    def _with_ranges_of(self, matrix: Floats) -> "Schema":
+        """This schema with the blanks and the ranges of its training matrix."""
+        values = matrix[:, : len(self.names)]
+        # A blank makes its column's minimum NaN, so only those columns need another pass.
+        low, high = values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
+        has_blanks = np.isnan(low)
+        for at in np.flatnonzero(has_blanks).tolist():
+            low[at], high[at] = np.fmin.reduce(values[:, at]), np.fmax.reduce(values[:, at])
+        if np.isinf(low).any() or np.isinf(high).any():
+            self._count_blanks(matrix, 0)  # It names the infinite cell.
+        is_category = self.feature_levels[: len(self.names)] > 0
+        return Schema(self.names, self._detailed, has_blanks, Ranges.learn(values, low, high, ~is_category))
+
     def encode(self, table: Any, findings: Findings | None = None) -> Encoded:
-        """A DataFrame, an Arrow table or a list of dicts, matched by name; or a 2-D array, by position."""
-        findings = findings or Findings()
+        """A DataFrame, an Arrow table or a list of dicts, matched by name; or a 2-D array, by position.
+
+        Values far outside the training range are looked for only if `findings` are given.
+        """
+        findings = findings or Findings(checks_ranges=False)
         if type(table) is np.ndarray and not self._converted:
             if table.dtype.kind in "biuf" and table.shape[1:] == (self._n_features,):
                 return self._finish(table.astype(np.float64, copy=False), findings)
         elif type(table) is list and (not table or isinstance(table[0], dict)):
             return self.encode_records(table, findings)
-        return self._encode_source(source_of(table), findings)
+        return self._encode_source(input_table(table), findings)
 
     def encode_records(self, records: list[dict[str, Any]], findings: Findings) -> Encoded:
         return self.encode_values(self._record_values(records, findings), len(records), findings)
@@ -184,12 +220,12 @@ class Schema:
                 raise InputError(
                     f"Column {name!r} has {len(values)} values; the first has {n_rows}.", field=name
                 )
-        source = Source(list(columns), n_rows, len(cells), cells.__getitem__)
+        source = InputTable(list(columns), n_rows, len(cells), cells.__getitem__)
         return self._encode_source(source, findings or Findings())
 
     def column_features(self, position: int, values: Any) -> Floats:
         """The features of one column alone, in the order in which they stand in the matrix."""
-        column = self.columns[position]
+        column = replace(self.columns[position], low=None, high=None)
         alone = Schema([column.name], {0: column}, np.ones(1, np.bool_))
         return alone.encode_columns({column.name: as_cells(values)}).matrix
 
@@ -198,7 +234,7 @@ class Schema:
         findings.note_ignored(spare)
         return positions
 
-    def _encode_source(self, source: Source, findings: Findings) -> Encoded:
+    def _encode_source(self, source: InputTable, findings: Findings) -> Encoded:
         n_columns = len(self.names)
         if source.names is None and source.n_columns != n_columns:
             raise InputError(f"X has {source.n_columns} columns, but the model takes {n_columns}.", field="X")
@@ -257,6 +293,8 @@ class Schema:
             for at in np.flatnonzero((blanks > 0) & ~self._has_blanks):
                 name = self.names[at]
                 findings.blank_rows[name] = findings.blank_rows.get(name, 0) + int(blanks[at])
+        if findings.checks_ranges and self._ranges:
+            self._note_far_values(matrix, findings)
         if findings.unseen_levels:
             self._blank_unseen_levels(matrix, findings)
         if self._parts:
@@ -278,6 +316,25 @@ class Schema:
         counts: Positions = np.isnan(values, out=finite).sum(axis=0)
         return counts
 
+    @cached_property
+    def _bounds(self) -> tuple[Floats, Floats]:
+        assert self._ranges
+        is_date = np.zeros(len(self.names), np.bool_)
+        is_date[[at for at, column in self._converted if column.type == "datetime"]] = True
+        return self._ranges.bounds(is_date)
+
+    def _note_far_values(self, matrix: Floats, findings: Findings) -> None:
+        values = matrix[:, : len(self.names)] if self._parts else matrix
+        lower, upper = self._bounds
+        far = (values < lower) | (values > upper)
+        if not np.count_nonzero(far):
+            return
+        for at in np.flatnonzero(far.any(axis=0)).tolist():
+            column, rows = self.columns[at], np.flatnonzero(far[:, at])
+            findings.far_rows[column.name] = findings.far_rows.get(column.name, 0) + len(rows)
+            first, low, high = map(column.show, (values[rows[0], at], column.low or 0, column.high or 0))
+            findings.far_examples.setdefault(column.name, f"{first}, where training had {low} to {high}")
+
     def _blank_unseen_levels(self, matrix: Floats, findings: Findings) -> None:
         for at, column in self._converted:
             if column.name in findings.unseen_levels:
@@ -292,7 +349,11 @@ class Schema:
 
 
 def _assemble(
-    source: Source, positions: Positions, as_they_are: Flags, width: int, read: Callable[[int, Cells], Floats]
+    source: InputTable,
+    positions: Positions,
+    as_they_are: Flags,
+    width: int,
+    read: Callable[[int, Cells], Floats],
 ) -> Floats:
     """A matrix whose column j is the source's `positions[j]`: from its block if it can, else by `read`."""
     block = source.block

@@ -1,12 +1,13 @@
 """How a column's values are written as text. It is settled once, from the whole column, and then stored."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import lru_cache
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from ensembles.arrays import Flags, Floats
 from ensembles.schema.cells import distinct_texts
@@ -20,40 +21,56 @@ MISSING_MARKERS = frozenset(
     | {"?", "-", "--", ".", "\\n"}
 )
 _METADATA_KEY = b"treeserve.spelling"
+# Two units that are more than a word beside the number: 12% is 0.12, and PT2H is 7,200 seconds.
+PERCENT, DURATION = "%", "duration"
 
 
 class Parsed(NamedTuple):
-    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read."""
+    """A column of text, read. `values` is NaN where a cell is blank, or `bad`: it could not be read.
+
+    `is_bare` says that no number has a unit or any other formatting. `offsets` are the times' offsets from
+    UTC in seconds, with NaN where a time has none.
+    """
 
     values: Floats
     bad: Flags
+    is_bare: bool = False
+    offsets: Floats | None = None
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """`missing` lists the column's own markers for a blank.
+    """Model files and datasets store this, so each default is how values were read before its field existed.
 
-    `thousands` is set only where the column used one. With no `date_order`, a date is read only if its day
-    and month cannot be confused; "time" says that 18.00.00 is a time of day.
+    - `missing` lists the column's own markers for a blank.
+    - `thousands` is set only where the column used one.
+    - `unit` is the currency or unit that stands beside the numbers.
+    - With no `date_order`, a date is read only if its day and month cannot be confused. "time" says that
+      18.00.00 is a time of day.
+    - `last_year` is the latest that a year of two digits can stand for; None means 2068, as in POSIX.
+    - `zone` is the clock that the times are on: see `zones.py`.
     """
 
     missing: tuple[str, ...] = ()
     decimal: DecimalMark = "."
     thousands: Literal["", ",", ".", " ", "'"] = ""
     date_order: DateOrder | None = None
+    unit: Annotated[str, Field(max_length=40)] = ""
+    last_year: Annotated[int, Field(ge=0, le=10_100)] | None = None
+    zone: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal == self.thousands:
             raise ValueError("the decimal mark and the thousands separator must differ")
 
     @staticmethod
-    def of(field: pa.Field) -> "Spelling":
+    def of(field: pa.Field) -> "Spelling | None":
         stored = (field.metadata or {}).get(_METADATA_KEY)
-        return _JSON.validate_json(stored) if stored else PLAIN
+        return _JSON.validate_json(stored) if stored else None
 
     def attach(self, field: pa.Field) -> pa.Field:
         """The field with this spelling in its metadata, which Parquet keeps and training reads."""
-        return field.with_metadata({**(field.metadata or {}), _METADATA_KEY: _JSON.dump_json(self)})
+        return field.with_metadata({**(field.metadata or {}), _METADATA_KEY: _as_json(self)})
 
     def overridden(self, decimal: DecimalMark | None, date_order: DateOrder | None) -> "Spelling":
         spelling = self
@@ -96,3 +113,9 @@ SPELLINGS = (
     Spelling(decimal=".", thousands="'"),
 )
 _JSON = TypeAdapter(Spelling)
+
+
+@lru_cache(maxsize=64)
+def _as_json(spelling: Spelling) -> bytes:
+    """The columns of a wide table share a few spellings."""
+    return _JSON.dump_json(spelling, exclude_defaults=True)

@@ -11,9 +11,9 @@ from ensembles.errors import InputError
 from ensembles.schema.cells import Cells, select
 from ensembles.schema.column import Column, cell_error, learn_column
 from ensembles.schema.findings import Findings, quoted
+from ensembles.schema.input_tables import InputTable, input_table
 from ensembles.schema.levels import parse_levels
 from ensembles.schema.schema import Schema
-from ensembles.schema.sources import Source, source_of
 from ensembles.schema.spelling import PLAIN
 from ensembles.schema.structure import Guess, candidates_in, find_entities, find_timeline
 from ensembles.schema.target import Target, Task, one_column, read_numbers, task_doubt
@@ -70,14 +70,14 @@ class TrainingData:
         in the named columns of `X`, and of `unused`, a table of the same rows that is not learned from.
         A column that turns out to identify groups is not learned from either, unless it is named in `keep`.
         """
-        source = source_of(X)
+        source = input_table(X)
         labels = _beside(source, y, "y")
         target = Target.learn(labels, task, target_name or name_of(y))
         values = target.encode(labels)
         row_weights = None if weights is None else read_weights(_beside(source, weights, "weights"))
         row_groups = _read_groups(_beside(source, groups, "groups")) if _is_given(groups) else None
         row_times = _read_times(_beside(source, times, "times")) if _is_given(times) else None
-        others = None if unused is None else source_of(unused)
+        others = None if unused is None else input_table(unused)
 
         labelled = ~np.isnan(values)
         kept = labelled if row_weights is None else labelled & (row_weights > 0)
@@ -110,7 +110,7 @@ class TrainingData:
     @staticmethod
     def encoded_for(schema: Schema, target: Target, X: Any, y: Any, weights: Any = None) -> "TrainingData":
         """Other rows, as a model with this schema and target reads them. An unknown label is coded -1."""
-        matrix, warnings = schema.encode(X)
+        matrix, warnings = schema.encode(X, Findings())
         truth = target.encode(y)
         weights = np.ones(len(truth)) if weights is None else read_weights(one_column(weights, "weights"))
         if not len(matrix) == len(truth) == len(weights):
@@ -142,7 +142,7 @@ class TrainingData:
 
 
 def _find_structure(
-    data: TrainingData, others: Source | None, *, find_times: bool, find_groups: bool
+    data: TrainingData, others: InputTable | None, *, find_times: bool, find_groups: bool
 ) -> TrainingData:
     candidates = list(candidates_in(data.schema, data.matrix, are_features=True))
     if others is not None and others.n_columns:
@@ -154,7 +154,7 @@ def _find_structure(
     return data
 
 
-def _without_identifier(data: TrainingData, source: Source, name: str) -> TrainingData:
+def _without_identifier(data: TrainingData, source: InputTable, name: str) -> TrainingData:
     if name not in data.schema.names or source.n_columns == 1:
         return data
     schema, matrix = Schema.learn(source.without(data.schema.names.index(name)))
@@ -169,7 +169,7 @@ def _is_given(values: Any) -> bool:
     return values is not None and values is not False
 
 
-def _beside(source: Source, values: Any, field: str) -> Cells:
+def _beside(source: InputTable, values: Any, field: str) -> Cells:
     cells = one_column(values, field)
     if len(cells) != source.n_rows:
         raise InputError(f"{field} has {len(cells)} values, but X has {source.n_rows} rows.", field=field)
@@ -227,7 +227,7 @@ def _check_learnable(target: Target, n_rows: int, dropped: dict[str, int]) -> No
         )
 
 
-def _learn_schema(source: Source, kept: Flags) -> tuple[Schema, Floats]:
+def _learn_schema(source: InputTable, kept: Flags) -> tuple[Schema, Floats]:
     try:
         return Schema.learn(source)
     except InputError as error:

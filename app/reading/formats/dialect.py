@@ -50,7 +50,7 @@ class Dialect:
         )
 
     def rows(self, lines: Sequence[str]) -> list[Row]:
-        return [[cell.strip() for cell in row] for row in self.reader(lines)]
+        return [list(map(str.strip, row)) for row in self.reader(lines)]
 
     def without_padding(self, data: bytes) -> bytes:
         quoted = rb'("(?:[^"]|"")*+")'
@@ -88,7 +88,7 @@ def read_head(lines: list[str], start: int, dialect: Dialect) -> Head:
     reader = dialect.reader(lines)
     rows, starts = [], [0]
     for row in reader:
-        rows.append([cell.strip() for cell in row])
+        rows.append(list(map(str.strip, row)))
         starts.append(reader.line_num)
     if _EXCEL_HINT.fullmatch(lines[0]):
         rows[0] = []

@@ -16,8 +16,9 @@ _NEVER_LEVELS = ("?", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N")
 # "None" and "-" are answers of their own, whatever the numbers beside them use.
 _ALWAYS_LEVELS = {"none", "nil", "missing", "-", "--"}
 _CODE = re.compile("[A-Z]{2,5}")
-_FEWEST_TEXTS = 20
-_MOST_LEVELS_COMPARED = 5000
+FEWEST_TEXTS = 20
+_MOST_LEVELS_COMPARED = 50_000
+_SHARE_OF_SLIPS, _SHARE_OF_SLIPS_IN_CODES = 1 / 3, 1 / 10
 
 
 def read_levels(texts: Texts, hints: Hints) -> TypedColumn:
@@ -33,12 +34,50 @@ def read_levels(texts: Texts, hints: Hints) -> TypedColumn:
         values = pa.DictionaryArray.from_arrays(texts.spread(merged.indices), merged.dictionary, safe=False)
     kind = hints.type or ("text" if _is_free_text(values) else "categorical")
     column = TypedColumn(kind, values, Spelling(hints.missing))
-    if kind == "categorical" and (twins := _look_alikes(values.dictionary)):
+    if kind == "categorical":
+        _merge_slips(column, texts, hints)
+    return column
+
+
+def _merge_slips(column: TypedColumn, texts: Texts, hints: Hints) -> None:
+    """LYON and Lyon. are Lyon. Two cases that are both common may be codes, and stay apart."""
+    groups = _look_alikes(column.values.dictionary)
+    if not groups:
+        return
+    levels = column.values.dictionary.to_pylist()
+    counts = np.bincount(column.values.indices.drop_null().to_numpy(), minlength=len(levels))
+    merged_into, slips, twins = np.arange(len(levels)), [], []
+    for group in groups:
+        usual, *others = sorted(group, key=lambda at: -counts[at])
+        for at in others:
+            if _is_slip(levels[at], levels[usual], counts[at] / counts[usual]):
+                merged_into[at] = usual
+                slips.append(f"{quoted(levels[at])} as {quoted(levels[usual])}")
+            else:
+                twins += [levels[usual], levels[at]]
+    if slips:
+        kept, positions = np.unique(merged_into, return_inverse=True)
+        indices = pa.array(positions, pa.int32()).take(column.values.indices)
+        column.values = pa.DictionaryArray.from_arrays(indices, column.values.dictionary.take(kept))
+        column.cells = texts
+        more = f" and {len(slips) - 3} more" if len(slips) > 3 else ""
+        column.warnings.append(
+            f"Column {quoted(hints.name)} has levels that were typed in several ways. "
+            f"Read {', '.join(slips[:3])}{more}."
+        )
+    if twins:
         column.warnings.append(
             f"Column {quoted(hints.name)} has levels that differ only in how they are typed: "
-            f"{listing(twins)}. They count as different levels; correct the file if they mean the same."
+            f"{listing(twins[:2])}. They count as different levels; correct the file if they mean the same."
         )
-    return column
+
+
+def _is_slip(level: str, usual: str, share: float) -> bool:
+    """`share` is the level's rows over those of the usual spelling."""
+    if level.rstrip(".").split() == usual.rstrip(".").split():
+        return True
+    is_short = len(as_typed(level)) <= 2
+    return share <= (_SHARE_OF_SLIPS_IN_CODES if is_short else _SHARE_OF_SLIPS)
 
 
 def choose_markers(column: TypedColumn, among_numbers: Collection[str]) -> None:
@@ -56,19 +95,24 @@ def choose_markers(column: TypedColumn, among_numbers: Collection[str]) -> None:
     column.spelling = replace(column.spelling, missing=tuple(sorted(kept)))
 
 
+def add_marker(column: TypedColumn, marker: str) -> None:
+    """The file writes its blanks so, and rows to predict may too, unless it is also a level."""
+    if column.values.dictionary.index(marker).as_py() < 0:
+        column.spelling = replace(column.spelling, missing=tuple(sorted({*column.spelling.missing, marker})))
+
+
 def _is_free_text(values: pa.DictionaryArray) -> bool:
     """Nearly every row has its own text; or few rows have any, and those are sentences."""
     n_distinct = len(values.dictionary)
-    if n_distinct < _FEWEST_TEXTS or n_distinct <= 0.7 * (len(values) - values.null_count):
+    if n_distinct < FEWEST_TEXTS or n_distinct <= 0.7 * (len(values) - values.null_count):
         return False
     spaces = pc.count_substring(values.dictionary[:1000], " ").to_numpy()
     return n_distinct > 0.7 * len(values) or bool(np.mean(spaces) >= 3)
 
 
-def _look_alikes(levels: pa.Array) -> list[str]:
-    seen: dict[str, str] = {}
-    for level in levels[:_MOST_LEVELS_COMPARED].to_pylist():
-        key = as_typed(level)
-        if len(key) > 1 and seen.setdefault(key, level) != level:
-            return [seen[key], level]
-    return []
+def _look_alikes(levels: pa.Array) -> list[list[int]]:
+    """Groups of levels, by position, that differ only in how they are typed."""
+    groups: dict[str, list[int]] = {}
+    for at, level in enumerate(levels[:_MOST_LEVELS_COMPARED].to_pylist()):
+        groups.setdefault(as_typed(level), []).append(at)
+    return [group for key, group in groups.items() if key and len(group) > 1]

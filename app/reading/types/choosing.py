@@ -1,16 +1,17 @@
 """One column's type, from its own cells."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.reading.types.categories import read_levels
+from app.reading.types.codes import EXACT_INTEGERS, are_repeated_codes
 from app.reading.types.column import ArrowColumn, Hints, Texts, TypedColumn, sample
 from app.reading.types.dates import read_dates
 from app.reading.types.numbers import (
-    EXACT_INTEGERS,
     as_stored,
     is_quicker_cell_by_cell,
     is_whole,
@@ -18,6 +19,7 @@ from app.reading.types.numbers import (
 )
 from ensembles.errors import InputError
 from ensembles.schema import (
+    DURATION,
     Spelling,
     is_instant,
     is_text,
@@ -25,19 +27,49 @@ from ensembles.schema import (
     parse_numbers,
     quoted,
     to_floats,
+    zone_of_type,
 )
+
+# At the start, or after a word (Feb 1), a currency (US$5, EUR5, Rs5) or the start of a duration (PT2H).
+_DIGITS_OF_A_VALUE = r"^[^A-Za-z]*[0-9]|[-./ \p{Sc}\p{Zs}][0-9]|^\s*-?(PT?|[A-Z]{3}|R[spM])[0-9]"
 
 
 def type_column(cells: ArrowColumn, hints: Hints, declares_types: bool = False) -> TypedColumn:
+    column = _by_values(cells, hints, declares_types)
+    if column.type == "numeric" and not (hints.type or column.spelling.unit or column.ambiguous):
+        return _as_codes(column, hints) or column
+    return column
+
+
+def _as_codes(column: TypedColumn, hints: Hints) -> TypedColumn | None:
+    if not is_whole(to_floats(column.values[:100])):
+        return None
+    numbers = to_floats(column.values)
+    if not (are_repeated_codes(hints.name, numbers) and is_whole(numbers)):
+        return None
+    digits = as_stored(numbers, whole=True).cast(pa.string())
+    codes = read_levels(Texts(digits), replace(hints, type="categorical", missing=column.spelling.missing))
+    codes.cells, codes.are_codes, codes.warnings = column.cells, True, column.warnings
+    codes.warnings.append(
+        f"Column {quoted(hints.name)} is read as categories, since its whole numbers look like codes. "
+        f"If they are amounts, pass types={hints.name}:numeric."
+    )
+    return codes
+
+
+def _by_values(cells: ArrowColumn, hints: Hints, declares_types: bool) -> TypedColumn:
     kind = cells.type
     if is_text(kind):
         return type_texts(Texts(cells), replace(hints, digits_are_codes=declares_types))
     if pa.types.is_decimal(kind):
         return type_texts(Texts(cells.cast(pa.string())), replace(hints, decimal="."))
     if pa.types.is_duration(kind):
-        cells = pa.array(to_floats(pc.cast(cells, pa.duration("us"), safe=False).cast(pa.int64())) / 1e6)
+        column = _by_values(pa.array(to_floats(cells), from_pandas=True), hints, declares_types)
+        column.spelling = replace(column.spelling, unit=DURATION if column.type == "numeric" else "")
+        return column
     if is_instant(kind) and hints.type in (None, "datetime"):
-        return TypedColumn("datetime", cells, Spelling(date_order="time" if pa.types.is_time(kind) else None))
+        order: Literal["time"] | None = "time" if pa.types.is_time(kind) else None
+        return TypedColumn("datetime", cells, Spelling(date_order=order, zone=zone_of_type(kind)))
     if pa.types.is_boolean(kind) and hints.type in (None, "categorical", "numeric"):
         return TypedColumn(hints.type or "categorical", cells)
     if _holds_amounts(cells, hints):
@@ -103,5 +135,4 @@ def type_texts(texts: Texts, hints: Hints) -> TypedColumn:
 
 
 def _has_digits(cells: ArrowColumn) -> bool:
-    """Whether any cell starts with digits, or has them after a word, as Feb 1 does."""
-    return bool(pc.any(pc.match_substring_regex(sample(cells), "^[^A-Za-z]*[0-9]|[-./ ][0-9]")).as_py())
+    return bool(pc.any(pc.match_substring_regex(sample(cells), _DIGITS_OF_A_VALUE)).as_py())

@@ -42,10 +42,11 @@ class Conventions:
 
 @dataclass
 class TypedColumn:
-    """`cells` keeps the text of numbers and dates wherever another reading of it is conceivable.
+    """`cells` keeps the file's text wherever another reading of it is conceivable.
 
     `ambiguous` says that another decimal mark or date order fits the column too, and `shows_spelling` that
-    it rules the others out. `bad_rows` could not be read, and are blank.
+    it rules the others out. `bad_rows` could not be read, and are blank. `are_codes` marks levels that
+    would have been numbers but for looking like codes.
     """
 
     type: DatasetType
@@ -54,6 +55,7 @@ class TypedColumn:
     cells: "Texts | None" = None
     ambiguous: bool = False
     shows_spelling: bool = False
+    are_codes: bool = False
     bad_rows: Offsets = field(default_factory=lambda: np.empty(0, np.int64))
     warnings: list[str] = field(default_factory=list)
 

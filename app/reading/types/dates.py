@@ -1,5 +1,8 @@
 """Whether a column of text holds dates, and in which order it gives day, month and year."""
 
+import datetime as dt
+import re
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -7,11 +10,16 @@ import pyarrow.compute as pc
 
 from app.reading.types.column import ArrowColumn, Hints, Texts, TypedColumn, n_read, sample
 from app.reading.types.misfits import settle_misfits
-from ensembles.schema import Parsed, Spelling, parse_dates, to_timestamps
+from ensembles.arrays import Ints
+from ensembles.schema import Parsed, Spelling, parse_dates, quoted, to_timestamps, years, zone_of_offsets
 
 _Order = Literal["dmy", "mdy", "ymd", "time"]
 _ORDERS: tuple[_Order, ...] = ("dmy", "mdy", "ymd", "time")
 THREE_NUMBERS = r"^\s*(?:[A-Za-z]+,? )?(?P<day>\d\d?[-/. ] ?\d\d?[-/. ] ?\d+)"
+_FIELD = r"(\d\d?(st|nd|rd|th)?|[A-Za-z]{3,9})"
+_SHORT_YEAR = rf"^\s*([A-Za-z]+,? )?{_FIELD}[-/. ] ?{_FIELD}[-/., ] ?\d\d?($|[ ,Tt])"
+_BIRTH_NAME = re.compile("birth|born|(?<![a-z])dob(?![a-z])|geburt|naiss|nacim|nasc", re.IGNORECASE)
+_GAP_YEARS, _MOST_YEARS_AHEAD = 10, 40
 
 
 def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
@@ -26,10 +34,52 @@ def read_dates(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
         orders = ["ymd"]
     spelling = Spelling(hints.missing, date_order=orders[0] if orders else hints.date_order)
     parsed = parse_dates(texts.values, spelling)
-    column = TypedColumn("datetime", texts.spread(to_timestamps(parsed.values)), spelling, texts)
+    spelling = replace(spelling, zone=zone_of_offsets(parsed.offsets))
+    warnings: list[str] = []
+    if spelling.date_order != "time":
+        spelling, parsed, warnings = _in_likeliest_century(texts, spelling, parsed, hints)
+    values = texts.spread(to_timestamps(parsed.values))
+    column = TypedColumn("datetime", values, spelling, texts, warnings=warnings)
     column.ambiguous = len(orders) > 1
     column.shows_spelling = len(orders) == 1 and orders[0] in ("dmy", "mdy")
     return column if settle_misfits(column, texts, parsed, hints) else column.warnings
+
+
+def _in_likeliest_century(
+    texts: Texts, spelling: Spelling, parsed: Parsed, hints: Hints
+) -> tuple[Spelling, Parsed, list[str]]:
+    """Places years of two digits. A warning says where, unless they all fall between 2000 and today."""
+    is_short = texts.matching(_SHORT_YEAR) & ~np.isnan(parsed.values)
+    if not is_short.any():
+        return spelling, parsed, []
+    this_year = dt.date.today().year
+    last_year = this_year
+    if not _BIRTH_NAME.search(hints.name):
+        last_year += _years_ahead((years(parsed.values[is_short]) - this_year) % 100)
+    spelling = replace(spelling, last_year=last_year)
+    parsed = parse_dates(texts.values, spelling)
+    chosen = years(parsed.values[is_short & ~parsed.bad])
+    if not len(chosen) or 2000 <= chosen.min() <= chosen.max() <= this_year:
+        return spelling, parsed, []
+    warning = (
+        f"Column {quoted(hints.name)} has years of two digits, which are read as {chosen.min()} to "
+        f"{chosen.max()}. If that is the wrong century, write them with four."
+    )
+    return spelling, parsed, [warning]
+
+
+def _years_ahead(distances: Ints) -> int:
+    """How far into the future a column reaches, given how far ahead of today each of its years would lie.
+
+    Dates lie in the past, unless they run on from today and then stop, as expiry dates do. The answer is then
+    in the middle of the gap after them, which leaves room for later rows.
+    """
+    marks = np.unique([0, *np.unique(distances), 100])
+    gaps = np.flatnonzero(np.diff(marks) > _GAP_YEARS)
+    if not len(gaps) or marks[gaps[0]] > _MOST_YEARS_AHEAD:
+        return 0
+    start, end = marks[gaps[0] : gaps[0] + 2].tolist()
+    return int(start + min((end - start) // 2, 2 * _GAP_YEARS))
 
 
 def _fitting_orders(days: ArrowColumn, hints: Hints) -> list[_Order]:

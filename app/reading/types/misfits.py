@@ -6,7 +6,7 @@ import numpy as np
 
 from app.reading.types.column import Hints, Texts, TypedColumn
 from ensembles.errors import InputError
-from ensembles.schema import Parsed, distinct_texts, quoted
+from ensembles.schema import DURATION, Parsed, distinct_texts, quoted
 
 # With fewer distinct values than this, 1, 2, 3 and "4+" are better kept as levels.
 VARIED = 20
@@ -22,6 +22,11 @@ def settle_misfits(column: TypedColumn, texts: Texts, parsed: Parsed, hints: Hin
     read = ~np.isnan(parsed.values)
     n_bad, n_good = len(bad_rows), len(texts.rows(read))
     noun, name, example = _NOUNS[column.type], quoted(hints.name), texts.example(bad_rows[0], hints)
+    scale = ""
+    if column.spelling.unit not in ("", DURATION):
+        scale = f" in {column.spelling.unit}"
+    elif column.type == "numeric" and "%" in example:
+        scale = " on the scale of the others"
     if hints.type and not n_good:
         raise InputError(f"Column {name} cannot be {hints.type}: {example} is no {noun}.", field=hints.name)
 
@@ -29,9 +34,9 @@ def settle_misfits(column: TypedColumn, texts: Texts, parsed: Parsed, hints: Hin
     are_markers = len(words) <= _MOST_OWN_MARKERS and not any(map(str.isdigit, "".join(words)))
     varied = len(np.unique(parsed.values[read])) > VARIED
     rare = n_good >= 3 and n_bad <= max(1, n_good // (100 if varied else 1000))
-    cells = f"{example} is not a {noun}"
+    cells = f"{example} is not a {noun}{scale}"
     if n_bad > 1:
-        cells = f"{n_bad:,} cells are not {noun}s, first {example}"
+        cells = f"{n_bad:,} cells are not {noun}s{scale}, first {example}"
     if not (hints.type or rare or (varied and are_markers)):
         if n_good >= n_bad:
             column.warnings = [

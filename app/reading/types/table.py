@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from app.reading.formats import RawTable
-from app.reading.types.categories import choose_markers
+from app.reading.types.categories import add_marker, choose_markers
 from app.reading.types.choosing import type_column, type_texts
 from app.reading.types.column import ArrowColumn, Conventions, Hints, TypedColumn
 from app.reading.types.dates import THREE_NUMBERS, read_dates
+from app.reading.types.wide import read_plain_columns
 from ensembles.errors import InputError
 from ensembles.parallel import map_in_order
 from ensembles.schema import (
@@ -26,11 +27,13 @@ _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 def type_table(raw: RawTable, hints: Sequence[Hints], threads: int) -> tuple[list[TypedColumn], Conventions]:
     """Takes the table out of `raw`, so that each column's text is freed as soon as it is read."""
+    plain = {} if raw.declares_types else read_plain_columns(raw.table, hints)
     pending = dict(enumerate(raw.table.columns))
     raw.table = raw.table.select([])
 
     def read(position: int) -> TypedColumn:
-        return type_column(pending.pop(position), hints[position], raw.declares_types)
+        cells = pending.pop(position)
+        return plain.get(position) or type_column(cells, hints[position], raw.declares_types)
 
     columns = list(map_in_order(read, range(len(hints)), threads))
     conventions = _conventions(columns, hints, raw)
@@ -43,6 +46,8 @@ def type_table(raw: RawTable, hints: Sequence[Hints], threads: int) -> tuple[lis
         for column in columns:
             if pa.types.is_dictionary(column.values.type):
                 choose_markers(column, markers)
+                if raw.null_text:
+                    add_marker(column, raw.null_text)
     _refuse_shifted_rows(columns, hints, raw)
     return columns, conventions
 

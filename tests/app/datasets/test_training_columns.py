@@ -1,5 +1,7 @@
 """From a stored dataset to a model: which columns are used, and that how a file was saved does not matter."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,7 +187,7 @@ def test_a_jobs_types_read_text_as_the_upload_would(client, cells, kind, options
     assert dataset["columns"][0]["type"] == "categorical"
     job = train(client, dataset["id"], "y", types={"x": kind}, **SMALL)
     model = ensembles.load(client.get(f"/models/{job['model']}/file").content)
-    assert model.schema.columns[0].spelling == Spelling(**spelling)
+    assert replace(model.schema.columns[0].spelling, last_year=None, zone=None) == Spelling(**spelling)
 
 
 def test_padded_months_are_levels_as_written(client):

@@ -53,7 +53,7 @@ def parse_number(text, spelling):
     ],
 )
 def test_numbers(text, spelling, number):
-    values, bad = parse_numbers(pa.array([text]), spelling)
+    values, bad, *_ = parse_numbers(pa.array([text]), spelling)
     np.testing.assert_equal([parse_number(text, spelling), values[0]], [number, number])
     assert not bad[0]
 
@@ -82,7 +82,7 @@ def test_another_decimal_mark_is_read_only_where_it_cannot_be_misread():
     st.sampled_from([POINT, COMMA, ENGLISH, GERMAN, FRENCH]),
 )
 def test_a_column_of_numbers_agrees_with_its_cells(texts, spelling):
-    values, bad = parse_numbers(pa.array(texts, pa.string()), spelling)
+    values, bad, *_ = parse_numbers(pa.array(texts, pa.string()), spelling)
     for text, value, unread in zip(texts, values, bad, strict=True):
         if not unread:
             np.testing.assert_equal(value, parse_number(text, spelling))
@@ -93,7 +93,7 @@ def test_a_column_of_numbers_agrees_with_its_cells(texts, spelling):
     [
         ("2024-03-01", "dmy", "2024-03-01"),
         ("2024/3/1 7:05", None, "2024-03-01T07:05"),
-        ("2024-03-01T00:30:00+01:00", None, "2024-02-29T23:30"),
+        ("2024-03-01T00:30:00+01:00", None, "2024-03-01T00:30"),
         ("2024-03-01 10:00:00.123456789Z", None, "2024-03-01T10:00:00.123456"),
         ("01/03/2024", "dmy", "2024-03-01"),
         ("01/03/2024", "mdy", "2024-01-03"),
@@ -113,7 +113,7 @@ def test_dates(text, order, iso):
     spelling = Spelling(date_order=order)
     seconds = parse_dates(pa.array([text, "NA"]), spelling).values
     assert to_timestamps(seconds).to_pylist() == [dt.datetime.fromisoformat(iso), None]
-    assert parse_date(text, spelling) == seconds[0]
+    assert parse_date(text, spelling)[0] == seconds[0]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_dates_that_cannot_be_read(text, order, problem):
 )
 def test_a_column_of_dates_agrees_with_its_cells(moment, form, zone):
     text, spelling = moment.strftime(form) + zone, Spelling(date_order="dmy")
-    assert parse_dates(pa.array([text]), spelling).values[0] == parse_date(text, spelling)
+    assert parse_dates(pa.array([text]), spelling).values[0] == parse_date(text, spelling)[0]
 
 
 @quick

@@ -9,7 +9,7 @@ import pyarrow as pa
 from ensembles.arrays import Flags, Floats
 from ensembles.errors import InputError
 from ensembles.schema.cells import Cells, as_cells, select
-from ensembles.schema.spelling import PLAIN, Spelling
+from ensembles.schema.spelling import Spelling
 
 Positions = np.typing.NDArray[np.intp]
 # Reaching one column of a DataFrame costs as much as copying this many numbers.
@@ -23,17 +23,17 @@ class Block(NamedTuple):
     take: Callable[[Positions], Floats]
 
 
-class Source(NamedTuple):
-    """`names` is None for an array, whose columns go by position."""
+class InputTable(NamedTuple):
+    """`names` is None for an array, whose columns go by position. Only a dataset's have a `spelling`."""
 
     names: Sequence[str] | None
     n_rows: int
     n_columns: int
     cells: Callable[[int], Cells]
     block: Block | None = None
-    spelling: Callable[[int], Spelling] = lambda position: PLAIN
+    spelling: Callable[[int], Spelling | None] = lambda position: None
 
-    def select(self, rows: Flags) -> "Source":
+    def select(self, rows: Flags) -> "InputTable":
         block = self.block
         return self._replace(
             n_rows=int(np.count_nonzero(rows)),
@@ -41,9 +41,9 @@ class Source(NamedTuple):
             block=block and Block(block.members, lambda positions: block.take(positions)[rows]),
         )
 
-    def without(self, position: int) -> "Source":
+    def without(self, position: int) -> "InputTable":
         others = [at for at in range(self.n_columns) if at != position]
-        return Source(
+        return InputTable(
             self.names and [self.names[at] for at in others],
             self.n_rows,
             len(others),
@@ -52,11 +52,11 @@ class Source(NamedTuple):
         )
 
 
-def source_of(table: Any) -> Source:
-    if isinstance(table, Source):
+def input_table(table: Any) -> InputTable:
+    if isinstance(table, InputTable):
         return table
     if isinstance(table, pa.Table | pa.RecordBatch):
-        return Source(
+        return InputTable(
             table.column_names,
             table.num_rows,
             table.num_columns,
@@ -64,17 +64,17 @@ def source_of(table: Any) -> Source:
             spelling=lambda position: Spelling.of(table.field(position)),
         )
     if hasattr(table, "iloc") and table.ndim == 2:
-        return _frame_source(table)
+        return _of_frame(table)
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
-        return source_of(pa.table(table))
-    return _array_source(table)
+        return input_table(pa.table(table))
+    return _of_array(table)
 
 
 def _is_whole(positions: Positions, n_columns: int) -> bool:
     return len(positions) == n_columns and bool((positions == np.arange(n_columns)).all())
 
 
-def _frame_source(frame: Any) -> Source:
+def _of_frame(frame: Any) -> InputTable:
     n_rows, n_columns = frame.shape
     dtypes = frame.dtypes.tolist()
     plain = {dtype for dtype in set(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"}
@@ -88,10 +88,10 @@ def _frame_source(frame: Any) -> Source:
     # Beside other columns, a block of tall ones would only be a second copy.
     block = Block(members, take) if n_rows < _SHORT_COLUMN or members.all() else None
     names = list(map(str, frame.columns.tolist()))
-    return Source(names, n_rows, n_columns, lambda position: as_cells(frame.iloc[:, position]), block)
+    return InputTable(names, n_rows, n_columns, lambda position: as_cells(frame.iloc[:, position]), block)
 
 
-def _array_source(table: Any) -> Source:
+def _of_array(table: Any) -> InputTable:
     # Left to choose, NumPy would turn the numbers of a mixed list into text.
     array = np.asarray(table, object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
@@ -108,4 +108,4 @@ def _array_source(table: Any) -> Source:
         return (array if _is_whole(positions, n_columns) else array[:, positions]).astype(float, copy=False)
 
     block = Block(np.ones(n_columns, np.bool_), take) if array.dtype.kind in "biuf" else None
-    return Source(None, n_rows, n_columns, lambda position: as_cells(array[:, position]), block)
+    return InputTable(None, n_rows, n_columns, lambda position: as_cells(array[:, position]), block)

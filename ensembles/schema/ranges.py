@@ -1,0 +1,59 @@
+"""The range that each column had in training, and how far outside it a value is still to be expected."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat
+
+from ensembles.arrays import Flags, Floats
+from ensembles.schema.dates import DAY
+
+_LEAST_REACH, _MOST_REACH = 3, 30
+_ROWS_SAMPLED = 500
+_YEAR = 366 * DAY
+
+
+class StoredRanges(BaseModel, extra="forbid"):
+    low: list[FiniteFloat]
+    high: list[FiniteFloat]
+    reach: list[Annotated[int, Field(ge=0, le=1000)]]
+
+
+class Ranges(NamedTuple):
+    """A value is far outside if it lies more than `reach` times the range's width beyond one of its ends.
+
+    A reach of 0 marks a column that is not checked: a category, or a constant, which no tree asks about.
+    """
+
+    low: Floats
+    high: Floats
+    reach: Floats
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def learn(values: Floats, low: Floats, high: Floats, is_checked: Flags) -> "Ranges":
+        """The reach grows with the chance that an ordinary new value passes the ends by much.
+
+        That is high where a few outliers make the range, which is then many standard deviations wide; and
+        where there were few rows.
+        """
+        sample = values[:: len(values) // _ROWS_SAMPLED + 1]
+        scaled = (sample - low) / (high - low)
+        is_known = ~np.isnan(scaled)
+        n_known = is_known.sum(axis=0)
+        mean = scaled.sum(axis=0, where=is_known) / n_known
+        deviation = np.sqrt(np.square(scaled - mean).sum(axis=0, where=is_known) / n_known)
+        reach = np.nan_to_num(np.rint(0.5 / deviation + 30 / n_known), nan=_MOST_REACH)
+        reach = np.where(is_checked & (low < high), reach.clip(_LEAST_REACH, _MOST_REACH), 0)
+        return Ranges(np.nan_to_num(low), np.nan_to_num(high), reach)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def bounds(self, is_date: Flags) -> tuple[Floats, Floats]:
+        """Outside these a value is far. New rows come after the old, so a date gets at least a year."""
+        margin = np.where(self.reach > 0, self.reach * (self.high - self.low), np.inf)
+        margin = np.where(is_date, np.maximum(margin, _YEAR), margin)
+        return self.low - margin, self.high + margin
+
+    def stored(self) -> StoredRanges:
+        reach = self.reach.astype(int).tolist()
+        return StoredRanges(low=self.low.tolist(), high=self.high.tolist(), reach=reach)
