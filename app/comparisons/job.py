@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from ensembles.schema.sources import source_of
 
 import ensembles
 from app.comparisons.schemas import ComparisonSpec
@@ -17,6 +16,7 @@ from app.training.trained_rows import trained_on
 from ensembles.arrays import Flags, Floats, Offsets
 from ensembles.comparing import Answered, answer_rows, compare, stretches_of_time
 from ensembles.schema import Schema, TrainingData
+from ensembles.schema.input_tables import input_table
 
 
 class Entrant(NamedTuple):
@@ -108,6 +108,6 @@ def _column_in_role(job: JobContext, entrants: list[Entrant], role: str) -> Floa
     with stored:
         for name in filter(None, names):
             with suppress(ensembles.InputError):  # The dataset need not have it.
-                _, matrix = Schema.learn(source_of(stored.read(columns_for([name], dataset))))
+                _, matrix = Schema.learn(input_table(stored.read(columns_for([name], dataset))))
                 return matrix[:, 0]
     return None
