@@ -9,9 +9,10 @@ from ensembles.drift import load_kernels
 from ensembles.evaluation.permutation import loss_increases
 from ensembles.explaining.explanation import explain
 from ensembles.jit import CACHE_FOLDER, COMPLETE
-from ensembles.learners import DecisionJungle, RotationForest
+from ensembles.learners import DecisionJungle, GradientBoosting, RotationForest
 from ensembles.model import Model, load
-from ensembles.model.member import NO_INTS, Leaves, Member, Splits
+from ensembles.model.aggregation import Aggregation, Part
+from ensembles.model.member import NO_INTS, Leaves, Member, Pairs, Splits, Trees
 from ensembles.schema import Spelling, TrainingData, parse_numbers
 
 _COMPILED = CACHE_FOLDER / COMPLETE
@@ -31,7 +32,12 @@ def warm_up(training: bool = True) -> None:
         Splits(np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_), np.array([[~0, ~1]], np.int32)),
         Leaves(np.ones(2), np.zeros(2), NO_INTS, NO_INTS),
     )
-    model = Model(data.schema, data.target, "decision_tree", {}, 0, (stump,), np.zeros((1, 3)))
+    zero, ends, kind = np.zeros(1, np.int32), np.arange(2, dtype=np.int32), np.full(1, 2, np.int32)
+    sequence = stump._replace(trees=Trees(ends, zero), pairs=Pairs(kind, kind, zero, ends, np.zeros(1), zero))
+    blend = Aggregation(parts=(Part(weight=0.5), Part(first_member=1, base=(0.0,), weight=0.5)))
+    model = Model(
+        data.schema, data.target, "auto", {}, 0, (stump, sequence), np.zeros((2, 3)), aggregation=blend
+    )
     explain(load(model.to_bytes()), data.matrix, threads=1)
     load_kernels()
     if not training:
@@ -39,5 +45,6 @@ def warm_up(training: bool = True) -> None:
     forest = RotationForest(n_estimators=2)
     loss_increases(forest.grow(data, seed=0), data, forest.held_out(data, 0), threads=1)
     DecisionJungle(n_estimators=1, max_width=2).train(table, numbers % 5, task="classification", seed=0)
+    GradientBoosting(n_bags=2, max_iter=1).grow(data, seed=0)
     with suppress(OSError):  # the cache may be read-only
         _COMPILED.touch()

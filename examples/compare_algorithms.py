@@ -15,7 +15,13 @@ from sklearn.datasets import load_breast_cancer
 
 from treeserve import Client
 
-ALGORITHMS: Final = ("decision_tree", "random_forest", "rotation_forest", "decision_jungle")
+ALGORITHMS: Final = (
+    "decision_tree",
+    "random_forest",
+    "rotation_forest",
+    "decision_jungle",
+    "gradient_boosting",
+)
 
 
 def main() -> None:

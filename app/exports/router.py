@@ -37,6 +37,7 @@ async def _index(
 
 
 IndexDep = Annotated[int, Depends(_index)]
+TreeQuery = Annotated[int, Query(ge=0, description="Which tree of a boosted member; counts from 0.")]
 
 
 @router.get(
@@ -47,6 +48,7 @@ IndexDep = Annotated[int, Depends(_index)]
 def show_member(
     loaded: LoadedModelDep,
     index: IndexDep,
+    tree: TreeQuery = 0,
     form: Annotated[Literal["json", "layout", "rules", "dot"], Query(alias="format")] = "json",
     depth: Annotated[int, Query(description="The splits to show below the root.")] = 4,
     opened: Annotated[
@@ -57,7 +59,7 @@ def show_member(
 
     `layout` is the JSON with a place to draw each node.
     """
-    view = ensembles.view_member(loaded.model, index, depth, opened=opened)
+    view = ensembles.view_member(loaded.model, index, depth, tree=tree, opened=opened)
     if form == "rules":
         return PlainTextResponse(ensembles.to_rules(view))
     if form == "dot":
@@ -68,12 +70,16 @@ def show_member(
 
 
 @router.post("/models/{ref}/members/{index}/path", openapi_extra=ROWS_BODY)
-async def follow_row(request: Request, loaded: LoadedModelDep, index: IndexDep) -> RowPath:
+async def follow_row(
+    request: Request, loaded: LoadedModelDep, index: IndexDep, tree: TreeQuery = 0
+) -> RowPath:
     """The way that one row takes through a tree or DAG. Takes any body that predict takes."""
     matrix = (await read_request(request, loaded.model)).matrix
     if len(matrix) != 1:
         raise Invalid(f"A path is for one row, and the body has {len(matrix):,}.", field="rows")
-    return RowPath(nodes=await run_in_threadpool(ensembles.row_path, loaded.model, index, matrix[0]))
+    return RowPath(
+        nodes=await run_in_threadpool(ensembles.row_path, loaded.model, index, matrix[0], tree=tree)
+    )
 
 
 @router.get("/models/{ref}/onnx", response_class=Response, responses={200: {"content": {_BYTES: {}}}})

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.datasets.loading import columns_for
+from app.datasets.loading import columns_for, load_training_data
 from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import find_dataset, get_dataset
 from app.datasets.tables import Dataset
@@ -110,6 +110,8 @@ def _learner(
         learner = ensembles.LEARNERS[request.algorithm].model_validate(request.params)
         labels = load_classes(storage, dataset, plan) if isinstance(learner.class_weight, dict) else None
         learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
+        if isinstance(learner, ensembles.GradientBoosting):
+            learner = _checked_booster(storage, request, dataset, plan, learner)
     except ValidationError as error:
         # Deeper steps of a location only name the alternatives that a parameter may take.
         raise invalid_fields(
@@ -117,6 +119,23 @@ def _learner(
         ) from None
     except ensembles.InputError as error:
         raise Invalid(str(error), field=f"params.{error.field}") from None
+    return learner
+
+
+def _checked_booster(
+    storage: Storage,
+    request: TrainRequest,
+    dataset: Dataset,
+    plan: ColumnPlan,
+    learner: ensembles.GradientBoosting,
+) -> ensembles.GradientBoosting:
+    """`monotone` and Poisson's loss depend on the table, so read the columns that they need and no others."""
+    if learner.monotone and learner.monotone_class is None:
+        learner = learner.model_copy(update={"monotone_class": request.positive_class})
+    if learner.monotone or learner.loss == "poisson":
+        named = [name for name in plan.features if name in (learner.monotone or {})]
+        narrow = plan.model_copy(update={"features": named or plan.features[:1]})
+        learner.recipe(load_training_data(storage, dataset.id, narrow))
     return learner
 
 
@@ -136,7 +155,8 @@ def _check_fits(learner: ensembles.Learner, plan: ColumnPlan, limit: int) -> Non
     leaves = plan.n_classes or plan.n_rows // (4 * learner.leaf_size(plan.n_rows, plan.task))
     if learner.max_depth is not None:
         leaves = min(leaves, 2 ** min(learner.max_depth, 40))
-    if isinstance(learner, ensembles.DecisionJungle) or getattr(learner, "max_samples", None):
+    has_own_limit = isinstance(learner, ensembles.DecisionJungle | ensembles.GradientBoosting)
+    if has_own_limit or getattr(learner, "max_samples", None):
         leaves = 1
     table = plan.n_rows * (plan.n_features * BYTES_A_CELL + 8 * (plan.n_classes or 1))
     needed = table + learner.n_members * (leaves * BYTES_A_LEAF + 16 * plan.n_features)

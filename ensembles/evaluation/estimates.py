@@ -78,7 +78,7 @@ def out_of_bag(
     rows = rows_to_score(data)
     scored = score(model, data, rows, held_out, threads=threads, progress=progress)
     unit = "it" if data.groups is None else "any row of its group"
-    members = "DAGs" if model.algorithm == "decision_jungle" else "trees"
+    members = {"decision_jungle": "DAGs", "gradient_boosting": "sequence"}.get(model.algorithm, "trees")
     description = f"Out of bag: each row is scored by the {members} that never saw {unit}.{_why_groups(data)}"
     curve = error_curve([scored], len(rows))
     return Estimate("out_of_bag", description, data, scored.rows, scored.outputs, curve)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
+from ensembles.evaluation.sequence_permutation import sequence_loss_increases
 from ensembles.jit import inline, kernel
 from ensembles.model import Model
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.predictor import project_output
 from ensembles.model.routes import POSITION, REACHED, SLOT_AT, WALKER_ROWS, Routes, block_height, walk
+from ensembles.model.sequences import SequencePredictor
 from ensembles.parallel import batches, map_in_order, thread_count
-from ensembles.progress import Progress
+from ensembles.progress import Progress, portion
 from ensembles.randomness import PERMUTATION, Stream, below, seed_bits, start_stream
 from ensembles.schema import TrainingData
 
@@ -60,7 +62,10 @@ def loss_increases(
 
     `first` is the index, in the whole ensemble, of a shard's first member.
     """
-    routes, matrix, n_members = model.predictor.routes, flatten(data.matrix), len(model.members)
+    predictor = model.predictor
+    if isinstance(predictor, SequencePredictor):
+        return sequence_loss_increases(model, predictor, data, held_out, first, threads, portion(progress))
+    routes, matrix, n_members = predictor.routes, flatten(data.matrix), len(model.members)
     of_feature, n_columns, height = (
         model.schema.feature_columns,
         len(model.schema.names),

@@ -12,7 +12,7 @@ from ensembles.explaining.sampled import draw_steps, sampled_shapley
 from ensembles.explaining.slopes import average_slopes, served, share_remainder
 from ensembles.explaining.tree_shap import tree_shap
 from ensembles.model import Model
-from ensembles.model.member import Leaves, Member
+from ensembles.model.member import Member
 from ensembles.parallel import map_in_order
 from ensembles.progress import Progress, portion
 from ensembles.schema import Schema
@@ -103,16 +103,7 @@ def _is_plain_tree(member: Member) -> bool:
     """Whether no child is shared and every split tests a single column."""
     # Every node has a parent, so a shared child leaves fewer leaves than a tree would have.
     is_tree = len(member.leaves.weight) == len(member.splits.feature) + 1
-    return is_tree and bool((np.diff(member.projection.start) == 1).all())
-
-
-def _leaf_values(leaves: Leaves, output: int) -> Floats:
-    if not len(leaves.start):
-        return leaves.value
-    entries = np.flatnonzero(leaves.label == output)
-    values = np.zeros(len(leaves.weight))
-    values[np.searchsorted(leaves.start, entries, side="right") - 1] = leaves.value[entries]
-    return values
+    return (is_tree or member.is_sequence) and bool((np.diff(member.projection.start) == 1).all())
 
 
 def _exact(
@@ -120,7 +111,7 @@ def _exact(
 ) -> tuple[Floats, Floats]:
     """Split each mean that the answer follows by TreeSHAP, and weigh it by how fast the answer follows."""
     aggregation, explained = model.aggregation, None if model.classes is None else classes
-    parts = [model.members[own.start : own.stop] for own in aggregation.member_ranges(len(model.members))]
+    parts = model.members_by_part
     typical = np.array([np.mean([_typical(member, model.n_outputs) for member in part], 0) for part in parts])
     start = np.broadcast_to(typical[:, None], means.shape)
 
@@ -148,7 +139,11 @@ def _exact(
 
 def _typical(member: Member, n_outputs: int) -> Floats:
     """The member's mean outputs over its training rows."""
-    leaves = member.leaves
+    leaves, trees = member.leaves, member.trees
+    if member.is_sequence:
+        tree = np.repeat(np.arange(len(trees.output)), np.diff(trees.start) + 1)
+        shares = leaves.weight / np.bincount(tree, leaves.weight)[tree]
+        return np.asarray(np.bincount(trees.output[tree], shares * leaves.value, n_outputs), np.float64)
     if not len(leaves.start):
         return np.array([(leaves.value * leaves.weight).sum() / leaves.weight.sum()])
     weighted = leaves.value * np.repeat(leaves.weight, np.diff(leaves.start))
@@ -168,13 +163,13 @@ def _mean_shapley(
         (slice(at, at + BLOCK_ROWS), member) for at in range(0, len(matrix), BLOCK_ROWS) for member in members
     ]
 
-    def explain_member(task: tuple[slice, Member]) -> tuple[float, Ints, Floats]:
+    def explain_member(task: tuple[slice, Member]) -> tuple[Ints, Floats]:
         rows, member = task
-        return tree_shap(member, schema, matrix[rows], _leaf_values(member.leaves, output))
+        return tree_shap(member, schema, matrix[rows], output)
 
     contributions = np.zeros((len(matrix), len(schema.names)))
-    for done, (_, columns, values) in enumerate(map_in_order(explain_member, tasks, threads)):
-        contributions[tasks[done][0], columns] += values
+    for done, (columns, values) in enumerate(map_in_order(explain_member, tasks, threads)):
+        np.add.at(contributions[tasks[done][0]].T, columns, values.T)
         progress((done + 1) / len(tasks))
     return contributions / len(members)
 
@@ -219,9 +214,14 @@ def _used_columns(model: Model) -> Offsets:
     """The columns that some split depends on; or the first, for a model with no splits."""
     n_features = len(model.schema.feature_columns)
     is_used = np.zeros(n_features, np.bool_)
-    for splits, _, projection in model.members:
+    for splits, _, projection, _, pairs in model.members:
         is_tested = np.bincount(splits.feature, minlength=n_features + projection.n_outputs) > 0
         is_used |= is_tested[:n_features]
-        is_used[projection.feature[np.repeat(is_tested[n_features:], np.diff(projection.start))]] = True
+        is_used[
+            projection.feature[
+                np.repeat(is_tested[n_features:][: projection.n_outputs], np.diff(projection.start))
+            ]
+        ] = True
+        is_used[pairs.first] = is_used[pairs.second] = True
     is_used[0] |= not is_used.any()
     return np.unique(model.schema.feature_columns[is_used]).astype(np.int64)

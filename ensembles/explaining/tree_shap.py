@@ -18,8 +18,8 @@ import numpy as np
 from ensembles.arrays import Flags, Floats, Ints
 from ensembles.jit import inline, kernel
 from ensembles.lanes import at_least, load8, overwrite, store
-from ensembles.model.member import Member, Splits
-from ensembles.model.projection import project_matrix
+from ensembles.model.member import Leaves, Member, Splits
+from ensembles.model.pairs import all_features
 from ensembles.schema import Schema
 
 # Enough lanes to hide the cost of the walk, and few enough for a path's levels to stay in cache.
@@ -30,6 +30,7 @@ class _Tree(NamedTuple):
     """Lanes hold only the features and columns that the tree uses, at the positions given here."""
 
     splits: Splits
+    roots: Ints
     weight: Floats  # By node. Leaves stand last and backwards, so that a negative child indexes its own.
     leaf_value: Floats
     feature_position: Ints
@@ -60,24 +61,28 @@ class _Path(NamedTuple):
     leaf_sum: Floats
 
 
-def tree_shap(
-    member: Member, schema: Schema, matrix: Floats, leaf_value: Floats
-) -> tuple[float, Ints, Floats]:
-    """The tree's mean output, the columns that it uses, and their (rows, columns) contributions."""
-    mean = float((leaf_value * member.leaves.weight).sum() / member.leaves.weight.sum())
-    splits = member.splits
-    if not len(splits.feature):
-        return mean, splits.feature, matrix[:, :0]
-    features = np.vstack([matrix.T, project_matrix(member.projection, matrix, schema.feature_levels).T])
-    columns = np.concatenate([schema.feature_columns, schema.feature_columns[member.projection.feature]])
+def tree_shap(member: Member, schema: Schema, matrix: Floats, output: int) -> tuple[Ints, Floats]:
+    """The columns that a tree, or a sequence of trees, uses; and their (rows, columns) parts in one output.
+
+    A pair of categories is a player of its own, and its two columns each get half of what it earns. So a
+    column may be listed more than once.
+    """
+    splits, roots = member.splits, _roots(member, output)
+    if not len(roots):
+        return roots, matrix[:, :0]
+    features = all_features(member, matrix, schema.feature_levels)
+    first, second = (schema.feature_columns[each] for each in member.sources(matrix.shape[1]))
+    columns = np.where(first == second, first, len(schema.names) + np.arange(len(first)))
     weight = np.concatenate([np.empty(len(splits.feature)), member.leaves.weight[::-1]])
-    is_used = np.zeros(len(columns), np.bool_)
-    height = _survey(splits, weight, np.zeros(len(weight), np.int32), is_used)
-    used_columns = np.unique(columns[is_used])
+    is_used, heights = np.zeros(len(columns), np.bool_), np.zeros(len(weight), np.int32)
+    _survey(splits, weight, heights, is_used)
+    used_columns, height = np.unique(columns[is_used]), int(heights[roots].max())
+    leaf_value = _leaf_values(member.leaves, output)
     tree = _Tree(
         splits,
+        roots,
         weight,
-        leaf_value - mean,
+        leaf_value - np.average(leaf_value, weights=member.leaves.weight),  # which keeps the sums precise
         np.cumsum(is_used, dtype=np.int32) - 1,
         np.searchsorted(used_columns, columns).astype(np.int32),
     )
@@ -99,7 +104,25 @@ def tree_shap(
         # Added in a fixed order, so that a row's values do not depend on the batch around it.
         by_point = lanes.integrand[:, :n_lanes].reshape(-1, len(points), n_rows)
         contributions[start : start + step] = by_point.cumsum(axis=1)[:, -1].T
-    return mean, used_columns, contributions
+    if used_columns[-1] < len(schema.names):
+        return used_columns.astype(np.int32), contributions
+    feature_of = np.where(used_columns < len(schema.names), used_columns, used_columns - len(schema.names))
+    return np.concatenate([first[feature_of], second[feature_of]]), np.tile(contributions / 2, 2)
+
+
+def _roots(member: Member, output: int) -> Ints:
+    if member.is_sequence:
+        return np.asarray(member.trees.start[:-1][member.trees.output == output])
+    return np.zeros(min(len(member.splits.feature), 1), np.int32)
+
+
+def _leaf_values(leaves: Leaves, output: int) -> Floats:
+    if not len(leaves.start):
+        return leaves.value
+    entries = np.flatnonzero(leaves.label == output)
+    values = np.zeros(len(leaves.weight))
+    values[np.searchsorted(leaves.start, entries, side="right") - 1] = leaves.value[entries]
+    return values
 
 
 def _start_path(n_columns: int, n_levels: int, lane_weights: Floats) -> _Path:
@@ -118,26 +141,26 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _survey(splits: Splits, weight: Floats, heights: Ints, is_used: Flags) -> int:
-    """Fill in the weight under each split and the features in use; return the most splits on any path."""
+def _survey(splits: Splits, weight: Floats, heights: Ints, is_used: Flags) -> None:
+    """Fill in the weight and the most splits under each split, and the features in use."""
     for split in range(len(splits.feature) - 1, -1, -1):
         left, right = splits.children[split, 0], splits.children[split, 1]
         weight[split] = weight[left] + weight[right]
         heights[split] = 1 + max(heights[left], heights[right])
         is_used[splits.feature[split]] = True
-    return int(heights[0])
 
 
 @kernel
 def _walk(tree: _Tree, lanes: _Lanes, path: _Path) -> None:
-    level = 0
-    while level > 0 or path.next_side[0] < 2:
-        if path.node[level] >= 0 and path.next_side[level] < 2:
-            _descend(tree, lanes, path, level)
-            level += 1
-        else:
-            _ascend(tree, lanes, path, level)
-            level -= 1
+    for root in tree.roots:
+        level, path.node[0], path.next_side[0] = 0, root, 0
+        while level > 0 or path.next_side[0] < 2:
+            if path.node[level] >= 0 and path.next_side[level] < 2:
+                _descend(tree, lanes, path, level)
+                level += 1
+            else:
+                _ascend(tree, lanes, path, level)
+                level -= 1
 
 
 @inline

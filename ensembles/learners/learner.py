@@ -2,12 +2,12 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ensembles.arrays import Indices
+from ensembles.arrays import Floats, Indices
 from ensembles.errors import InputError
 from ensembles.growing.features import FeatureMaker
 from ensembles.growing.tree import TreeGrower
@@ -21,6 +21,8 @@ from ensembles.learners.weighting import (
     training_weights,
 )
 from ensembles.model import Model
+from ensembles.model.aggregation import Aggregation, Part
+from ensembles.model.member import Member
 from ensembles.model.validation import LARGEST_VALUE
 from ensembles.parallel import thread_count
 from ensembles.progress import Progress, portion
@@ -28,11 +30,17 @@ from ensembles.schema import Task, TrainingData
 from ensembles.splitting.node import ENTROPY, GINI, SQUARED_ERROR
 from ensembles.splitting.search import Rules, Searcher
 
-_NO_LIMIT = 2**31 - 1
+NO_LIMIT = 2**31 - 1
 
 
 def draw_seed(seed: int | None) -> int:
     return secrets.randbits(31) if seed is None else int(seed)
+
+
+class Grown(NamedTuple):
+    members: tuple[Member, ...]
+    impurity: Floats  # (members, features)
+    part: Part  # how their mean becomes an answer
 
 
 class Learner(BaseModel):
@@ -99,18 +107,20 @@ class Learner(BaseModel):
         if members is not None and not len(members):
             raise InputError("A shard needs at least one member.", field="members")
         seed = draw_seed(seed)
-
-        def make_grower(searcher: Searcher, n_features: int) -> Grower:
-            return self._grower(data, searcher, self._rules(data, n_features))
-
-        weights = training_weights(data)
-        recipe = Recipe(self.sampling.bagging(data, seed), weights, self._features(data), make_grower)
-        grown, impurity = grow_members(
-            recipe, data, members or range(self.n_members), thread_count(threads), portion(progress)
-        )
+        members = members or range(self.n_members)
+        grown = self._grow_members(data, seed, members, thread_count(threads), portion(progress))
+        aggregation = Aggregation(parts=(grown.part,), decision=default_decision(data, self.class_weight))
         params = self.model_dump(mode="json")
-        model = Model(data.schema, data.target, self.algorithm, params, seed, grown, impurity)
-        return model.aggregating(decision=default_decision(data, self.class_weight))
+        return Model(
+            data.schema,
+            data.target,
+            self.algorithm,
+            params,
+            seed,
+            grown.members,
+            grown.impurity,
+            aggregation=aggregation,
+        )
 
     def check(
         self, *, task: Task, n_features: int | None = None, classes: Sequence[Any] | None = None
@@ -142,6 +152,17 @@ class Learner(BaseModel):
     def leaf_size(self, n_rows: int, task: Task) -> int:
         """`min_samples_leaf`, or its default before class weights."""
         return self.min_samples_leaf or 1
+
+    def _grow_members(
+        self, data: TrainingData, seed: int, members: range, threads: int, progress: Progress
+    ) -> Grown:
+        def make_grower(searcher: Searcher, n_features: int) -> Grower:
+            return self._grower(data, searcher, self._rules(data, n_features))
+
+        recipe = Recipe(
+            self.sampling.bagging(data, seed), training_weights(data), self._features(data), make_grower
+        )
+        return Grown(*grow_members(recipe, data, members, threads, progress), Part())
 
     def _named_criterion(self) -> str | None:
         return None
@@ -175,7 +196,7 @@ class Learner(BaseModel):
             criterion=criterion,
             max_features=most,
             min_features=fewest,
-            max_depth=self.max_depth or _NO_LIMIT,
+            max_depth=self.max_depth or NO_LIMIT,
             min_rows=min_rows,
             exhaustive=self.is_exact,
         )

@@ -3,7 +3,7 @@
 "TREESERV", format version (uint32), CRC-32 of the rest (uint32), then blocks to the end.
 A block is its stored and its unpacked length (two uint64) and one or more Zstandard frames.
 The first block is the JSON header; one block follows for each array that it lists. Zeros may pad the end.
-All is little-endian. Format 1 has no aggregation in its header: its models are plain means.
+All is little-endian. Format 1 has no aggregation in its header, and no arrays for boosted sequences.
 """
 
 import struct
@@ -21,8 +21,8 @@ from ensembles.errors import ModelFileError
 from ensembles.model.aggregation import Aggregation
 from ensembles.model.blocks import Block, StoredType, compress, narrowest, read_blocks, write_blocks
 from ensembles.model.member import Member
-from ensembles.model.packing import FIELDS, pack_field, unpack
-from ensembles.model.validation import validate, validate_aggregation
+from ensembles.model.packing import FIELDS, FIELDS_OF_FORMAT_1, pack_field, unpack
+from ensembles.model.validation import validate_model
 from ensembles.parallel import map_in_order
 from ensembles.schema import Schema, Target
 
@@ -125,10 +125,12 @@ def read(data: bytes) -> Contents:
 def _parse(blocks: Iterator[bytes]) -> Contents:
     header = _Header.model_validate_json(next(blocks))
     schema, target = Schema.from_json(header.columns), Target.from_json(header.target)
-    if list(header.arrays) != [*FIELDS, "impurity"]:
+    if list(header.arrays) not in ([*FIELDS, "impurity"], [*FIELDS_OF_FORMAT_1, "impurity"]):
         raise ModelFileError("The model file is not valid: it does not list the arrays of a model.")
     arrays = {name: _read_array(name, array, next(blocks)) for name, array in header.arrays.items()}
-    lengths = {name: header.arrays[name].lengths for name in FIELDS}
+    arrays = {name: np.empty(0, kind) for name, kind in FIELDS.items()} | arrays
+    absent = [0] * len(header.arrays["splits.feature"].lengths)
+    lengths = {name: header.arrays[name].lengths if name in header.arrays else absent for name in FIELDS}
     counts = set(map(len, lengths.values()))
     levels, impurity = schema.feature_levels, arrays["impurity"]
     if (
@@ -140,13 +142,7 @@ def _parse(blocks: Iterator[bytes]) -> Contents:
     everyone = unpack(arrays, lengths)
     members, noise = tuple(everyone[: header.n_members]), tuple(everyone[header.n_members :])
     aggregation = header.aggregation
-    validate_aggregation(aggregation, len(members), target.n_classes, count_outputs(target))
-    for part, own in zip(aggregation.parts, aggregation.member_ranges(len(members)), strict=True):
-        holds_shares = target.classes is not None and part.link == "identity"
-        for index in own:
-            validate(members[index], levels, count_outputs(target), holds_shares=holds_shares)
-    for member in noise:
-        validate(member, levels, 1, holds_shares=False)
+    validate_model(members, noise, aggregation, levels, target.n_classes, count_outputs(target))
     impurity = impurity.reshape(-1, len(levels))
     return Contents(
         schema,

@@ -1,4 +1,4 @@
-"""One tree or DAG, as flat arrays."""
+"""One member of an ensemble, as flat arrays: a tree, a DAG, or a boosted sequence of trees."""
 
 from typing import NamedTuple
 
@@ -70,11 +70,66 @@ class Leaves(NamedTuple):
         return table
 
 
+class Trees(NamedTuple):
+    """The trees of a boosted sequence, which lie end to end in its splits and leaves. Others have none.
+
+    Tree `t` has splits `start[t]:start[t + 1]`, root first, and one leaf more than that. Each leaf holds one
+    number, which is added to the member's output `output[t]`.
+    """
+
+    start: Ints
+    output: Ints
+
+
+NO_TREES = Trees(NO_INTS, NO_INTS)
+
+
+class Pairs(NamedTuple):
+    """Features that a boosted sequence derives from two categories at once. They follow its projection's.
+
+    Pair `p` lists the combinations of levels that it knows in `key[start[p]:start[p + 1]]`, in ascending
+    order, as `pair_keys` numbers them. Each has its `value`, and any other combination has `unseen[p]`.
+    """
+
+    first: Ints
+    second: Ints
+    unseen: Ints
+    start: Ints
+    key: Floats
+    value: Ints
+
+
+NO_PAIRS = Pairs(NO_INTS, NO_INTS, NO_INTS, NO_INTS, NO_FLOATS, NO_INTS)
+
+
 class Member(NamedTuple):
     splits: Splits
     leaves: Leaves
     projection: Projection = NO_PROJECTION
+    trees: Trees = NO_TREES
+    pairs: Pairs = NO_PAIRS
+
+    @property
+    def is_sequence(self) -> bool:
+        return len(self.trees.start) > 0
 
     @property
     def n_nodes(self) -> int:
         return len(self.splits.feature) + len(self.leaves.weight)
+
+    def tree(self, index: int) -> "Member":
+        """One tree of a boosted sequence, as a member of its own."""
+        first, end = self.trees.start[index : index + 2]
+        own_leaves = slice(first + index, end + index + 1)
+        splits = Splits._make(array[first:end] for array in self.splits)
+        children = np.where(splits.children < 0, splits.children + first + index, splits.children - first)
+        leaves = Leaves(self.leaves.weight[own_leaves], self.leaves.value[own_leaves], NO_INTS, NO_INTS)
+        return Member(splits._replace(children=children), leaves, self.projection, pairs=self.pairs)
+
+    def sources(self, n_features: int) -> tuple[Ints, Ints]:
+        """For each feature that a split may test, the two of the matrix that it comes from, or the one twice.
+
+        This is for members that rotate nothing, whose projection has one term an output.
+        """
+        single = np.concatenate([np.arange(n_features, dtype=np.int32), self.projection.feature])
+        return np.concatenate([single, self.pairs.first]), np.concatenate([single, self.pairs.second])

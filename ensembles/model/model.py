@@ -17,6 +17,7 @@ from ensembles.model.aggregation import Aggregation, by_class
 from ensembles.model.member import Member
 from ensembles.model.predictor import Predictor
 from ensembles.model.routes import SLOT
+from ensembles.model.sequences import SequencePredictor
 from ensembles.schema import Schema, Target, Task
 
 
@@ -68,8 +69,25 @@ class Model:
         return arrays + (SLOT.itemsize + 1) * sum(member.splits.children.size for member in members)
 
     @cached_property
-    def predictor(self) -> Predictor:
-        return Predictor(self.members, self.schema.feature_levels, self.n_outputs)
+    def predictors(self) -> list[Predictor | SequencePredictor]:
+        """One for each part of the aggregation."""
+        levels = self.schema.feature_levels
+        return [
+            (SequencePredictor if members[0].is_sequence else Predictor)(members, levels, self.n_outputs)
+            for members in self.members_by_part
+        ]
+
+    @property
+    def predictor(self) -> Predictor | SequencePredictor:
+        """Of a model that is no blend."""
+        (only,) = self.predictors
+        return only
+
+    @property
+    def members_by_part(self) -> list[tuple[Member, ...]]:
+        return [
+            self.members[own.start : own.stop] for own in self.aggregation.member_ranges(len(self.members))
+        ]
 
     @cached_property
     def _noise_predictor(self) -> Predictor:
@@ -77,8 +95,7 @@ class Model:
 
     def means(self, matrix: Floats, threads: int | None = None) -> list[Floats]:
         """For encoded rows, the mean of each part's members: what the aggregation starts from."""
-        parts = self.aggregation.member_ranges(len(self.members))
-        return [self.predictor.mean(matrix, threads, members) for members in parts]
+        return [predictor.mean(matrix, threads) for predictor in self.predictors]
 
     def outputs(self, matrix: Floats, threads: int | None = None) -> Floats:
         """As served for encoded rows: the value, the second class's probability, or every class's."""
@@ -87,8 +104,8 @@ class Model:
     def aggregating(self, **changes: Any) -> "Model":
         """The same members with another `calibration`, `decision` or `parts`."""
         changed = replace(self, aggregation=Aggregation(**dict(self.aggregation) | changes))
-        if "predictor" in vars(self):  # which depends on the members alone, and takes time to lay out
-            vars(changed)["predictor"] = self.predictor
+        if "predictors" in vars(self) and "parts" not in changes:  # They take time to lay out.
+            vars(changed)["predictors"] = self.predictors
         return changed
 
     def noise_outputs(self, matrix: Floats, threads: int | None = None) -> Floats:

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from ensembles.arrays import Ints
 from ensembles.errors import ModelFileError
 from ensembles.jit import kernel
-from ensembles.model.member import Leaves, Member, Projection, Splits
+from ensembles.model.member import Leaves, Member, Pairs, Projection, Splits, Trees
 
 _TYPES: dict[type, tuple[str, tuple[type, ...]]] = {
     Splits: ("splits", (np.int32, np.float64, np.bool_, np.int32)),
     Leaves: ("leaves", (np.float64, np.float64, np.int32, np.int32)),
     Projection: ("projection", (np.int32, np.int32, np.float64, np.float64, np.int32, np.int32)),
+    Trees: ("trees", (np.int32, np.int32)),
+    Pairs: ("pairs", (np.int32, np.int32, np.int32, np.int32, np.float64, np.int32)),
 }
 # The type in memory of each field of a member, in order.
 FIELDS = {
@@ -23,7 +25,9 @@ FIELDS = {
     for field, kind in zip(part._fields, kinds, strict=True)  # type: ignore[attr-defined]
 }
 _CHILDREN = "splits.children"
-_STARTS = ("leaves.start", "projection.start")
+_STARTS = ("leaves.start", "projection.start", "trees.start")
+# Format 1 has no boosted sequences.
+FIELDS_OF_FORMAT_1 = [name for name in FIELDS if not name.startswith(("trees.", "pairs."))]
 
 
 def pack_field(members: Sequence[Member], name: str) -> tuple[NDArray[Any], list[int]]:
@@ -51,7 +55,9 @@ def unpack(arrays: Mapping[str, NDArray[Any]], lengths: Mapping[str, Sequence[in
             pieces = [np.cumsum(sizes, dtype=np.int32) for sizes in pieces]
         columns.append(pieces)
     return [
-        Member(Splits(*row[:4]), Leaves(*row[4:8]), Projection(*row[8:]))
+        Member(
+            Splits(*row[:4]), Leaves(*row[4:8]), Projection(*row[8:14]), Trees(*row[14:16]), Pairs(*row[16:])
+        )
         for row in zip(*columns, strict=True)
     ]
 

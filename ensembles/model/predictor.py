@@ -1,4 +1,4 @@
-"""The one predictor. Members are added in index order, so a row's answer never depends on its batch."""
+"""Predicting with trees and DAGs. They are added in order, so a row's answer never depends on its batch."""
 
 from collections.abc import Sequence
 
@@ -43,11 +43,9 @@ class Predictor:
             bool(len(self.routes.projection.feature)),
         )
 
-    def mean(self, matrix: Floats, threads: int | None, members: range | None = None) -> Floats:
-        """The mean output of these members, or of all."""
-        members = members or self._members
+    def mean(self, matrix: Floats, threads: int | None) -> Floats:
         sums = np.zeros((len(matrix), self._n_outputs))
-        self.add_outputs(matrix, members, sums, threads, divisor=len(members))
+        self.add_outputs(matrix, self._members, sums, threads, divisor=len(self._members))
         return sums
 
     def add_outputs(

@@ -1,6 +1,7 @@
 """Checks on a model read from a file. Kernels trust every index, so each is checked here."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,19 +9,88 @@ from numpy.typing import NDArray
 from ensembles.arrays import Ints
 from ensembles.errors import ModelFileError
 from ensembles.model.aggregation import Aggregation
-from ensembles.model.member import NUMERIC, Leaves, Member, Projection, Splits
+from ensembles.model.bins import MAX_EDGES, MAX_LEAVES
+from ensembles.model.member import NUMERIC, Leaves, Member, Pairs, Projection, Splits
 
 # Sums of values and weights below this stay finite.
 LARGEST_VALUE = 1e150
 
 
+def validate_model(
+    members: Sequence[Member],
+    noise: Sequence[Member],
+    aggregation: Aggregation,
+    levels: Ints,
+    n_classes: int,
+    n_outputs: int,
+) -> None:
+    _validate_aggregation(aggregation, len(members), n_classes, n_outputs)
+    for part, own in zip(aggregation.parts, aggregation.member_ranges(len(members)), strict=True):
+        holds_shares = n_classes > 0 and part.link == "identity"
+        for member in members[own.start : own.stop]:
+            if members[own.start].is_sequence and part.base:
+                _validate_sequence(member, levels, n_outputs)
+            else:
+                validate(member, levels, n_outputs, holds_shares=holds_shares)
+    for member in noise:
+        validate(member, levels, 1, holds_shares=False)
+
+
 def validate(member: Member, levels: Ints, n_outputs: int, *, holds_shares: bool) -> None:
+    """One tree or DAG."""
+    _require(not any(map(len, (*member.trees, *member.pairs))), "a boosted sequence is out of place")
     _validate_projection(member.projection, levels)
     _validate_leaves(member.leaves, n_outputs, holds_shares)
-    _validate_splits(member.splits, len(member.leaves.weight), levels, member.projection.n_outputs)
+    _validate_splits(member.splits, len(member.leaves.weight), levels, member.projection.n_outputs, roots=0)
 
 
-def validate_aggregation(aggregation: Aggregation, n_members: int, n_classes: int, n_outputs: int) -> None:
+def _validate_sequence(member: Member, levels: Ints, n_outputs: int) -> None:
+    splits, leaves, projection, trees, pairs = member
+    _validate_projection(projection, levels)
+    _validate_pairs(pairs, levels)
+    n_trees, n_splits = len(trees.output), len(splits.feature)
+    is_whole = len(trees.start) == n_trees + 1 and _are_starts(trees.start, n_splits)
+    _require(is_whole and len(leaves.weight) == n_splits + n_trees, "a sequence's arrays do not agree")
+    _require(projection.n_outputs == len(projection.feature), "a sequence rotates its features")
+    _require(_within(trees.output, 0, n_outputs - 1), "a tree's output is out of range")
+    if not n_trees:
+        _require(not any(map(len, (*splits, *leaves))), "a sequence's arrays do not agree")
+        return
+    _validate_leaves(leaves, 1, holds_shares=False)
+    n_derived = projection.n_outputs + len(pairs.first)
+    _validate_splits(splits, len(leaves.weight), levels, n_derived, roots=trees.start[:-1])
+
+    # Leaves and bins are counted in bytes.
+    sizes = np.diff(trees.start)
+    _require(sizes.max() < MAX_LEAVES, "a boosted tree is too large")
+    tree = np.repeat(np.arange(n_trees), sizes)[:, None]
+    place = np.where(splits.children < 0, ~splits.children - tree, splits.children + 1)
+    _require(
+        ((trees.start[tree] <= place) & (place <= trees.start[tree + 1])).all(), "a child is in another tree"
+    )
+    is_cut = splits.threshold > -np.inf
+    _require((is_cut | ~splits.blank_right).all(), "a split sends every row one way")
+    cuts = np.unique(splits.feature[is_cut] + 1j * splits.threshold[is_cut])
+    _require(
+        _within(np.bincount(cuts.real.astype(np.intp)), 0, MAX_EDGES - 1), "a feature has too many thresholds"
+    )
+
+
+def _validate_pairs(pairs: Pairs, levels: Ints) -> None:
+    is_whole = len(pairs.first) == len(pairs.second) == len(pairs.unseen) == len(pairs.start) - 1
+    is_whole = is_whole and len(pairs.key) == len(pairs.value) and _are_starts(pairs.start, len(pairs.key))
+    _require(is_whole, "the pairs' arrays do not agree")
+    features = np.concatenate([pairs.first, pairs.second])
+    _require(_within(features, 0, len(levels) - 1) and levels[features].all(), "a pair is not of categories")
+    for pair, keys in enumerate(np.split(pairs.key, pairs.start[1:])[:-1]):
+        n_keys = (int(levels[pairs.first[pair]]) + 1) * (int(levels[pairs.second[pair]]) + 1)
+        are_keys = (
+            _within(keys, 0, n_keys - 1) and (keys == np.rint(keys)).all() and (np.diff(keys) > 0).all()
+        )
+        _require(are_keys, "a pair's keys are not in order")
+
+
+def _validate_aggregation(aggregation: Aggregation, n_members: int, n_classes: int, n_outputs: int) -> None:
     parts, decision = aggregation.parts, aggregation.decision
     ranges = aggregation.member_ranges(n_members)
     _require(ranges[0].start == 0 and all(ranges), "its parts do not divide its members")
@@ -51,7 +121,7 @@ def _are_starts(start: Ints, n_entries: int) -> bool:
     return bool(len(start) and start[0] == 0 and start[-1] == n_entries and (start[1:] > start[:-1]).all())
 
 
-def _validate_splits(splits: Splits, n_leaves: int, levels: Ints, n_derived: int) -> None:
+def _validate_splits(splits: Splits, n_leaves: int, levels: Ints, n_derived: int, roots: int | Ints) -> None:
     n_splits = len(splits.feature)
     _require(all(len(array) == n_splits for array in splits), "the splits' arrays differ in length")
     _require(_within(splits.feature, 0, len(levels) + n_derived - 1), "a split's feature is out of range")
@@ -65,7 +135,7 @@ def _validate_splits(splits: Splits, n_leaves: int, levels: Ints, n_derived: int
     follows = splits.children.view(np.uint32) > np.arange(n_splits, dtype=np.uint32)[:, None]
     _require(follows.all(), "a child does not follow its parent")
     is_reached = np.zeros(n_splits + n_leaves, np.bool_)
-    is_reached[0] = is_reached[splits.children.ravel()] = True
+    is_reached[roots] = is_reached[splits.children.ravel()] = True
     _require(is_reached.all(), "a node has no parent")
 
 

@@ -12,6 +12,14 @@ import ensembles
 def small_learners(**params):
     """One quick learner of each algorithm."""
     return [
+        *small_forests(**params),
+        ensembles.GradientBoosting(n_bags=3, max_iter=24, learning_rate=0.3, **params),
+    ]
+
+
+def small_forests(**params):
+    """Those whose members are single trees or DAGs, with every distinct value kept apart."""
+    return [
         ensembles.DecisionTree(**params),
         ensembles.RandomForest(n_estimators=12, **params),
         ensembles.RotationForest(n_estimators=8, **params),
@@ -61,6 +69,12 @@ def with_derived(member, levels, row):
             if not math.isnan(cell):
                 value += (cell - projection.centre[term]) * projection.weight[term]
         values.append(value)
+    pairs = member.pairs
+    for pair, (first, second) in enumerate(zip(pairs.first, pairs.second, strict=True)):
+        one, other = (levels[each] if math.isnan(row[each]) else row[each] for each in (first, second))
+        own = slice(*pairs.start[pair : pair + 2])
+        known = dict(zip(pairs.key[own], pairs.value[own], strict=True))
+        values.append(known.get(one * (levels[second] + 1) + other, pairs.unseen[pair]))
     return values
 
 
@@ -75,7 +89,16 @@ def path(member, levels, row):
     return nodes
 
 
+def trees_of(member):
+    return list(map(member.tree, range(len(member.trees.output)))) if member.is_sequence else [member]
+
+
 def member_outputs(model, member, matrix):
+    if member.is_sequence:
+        sums = np.zeros((len(matrix), model.n_outputs))
+        for tree, output in zip(trees_of(member), member.trees.output, strict=True):
+            sums[:, output] += member_outputs(model, tree, matrix)[:, 0]
+        return sums
     leaves = [~path(member, model.schema.feature_levels, row)[-1] for row in matrix]
     return member.leaves.dense(model.n_outputs)[leaves]
 

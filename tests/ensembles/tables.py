@@ -5,9 +5,22 @@ import pandas as pd
 import pytest
 
 import ensembles
-from ensembles import DecisionJungle, DecisionTree, RandomForest, RotationForest, TrainingData
+from ensembles import (
+    DecisionJungle,
+    DecisionTree,
+    GradientBoosting,
+    RandomForest,
+    RotationForest,
+    TrainingData,
+)
 
-LEARNERS = [DecisionTree(), RandomForest(n_estimators=30), RotationForest(n_estimators=10), DecisionJungle()]
+LEARNERS = [
+    DecisionTree(),
+    RandomForest(n_estimators=30),
+    RotationForest(n_estimators=10),
+    DecisionJungle(),
+    GradientBoosting(),
+]
 every_learner = pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.algorithm)
 
 

@@ -13,6 +13,7 @@ from ensembles.growing.bags import Bagging, allocate_bags, fill_bags
 HERE = Path(__file__).parent
 KERNEL_TESTS = [
     Path(__file__),
+    HERE / "boosting",
     HERE / "growing",
     HERE / "learners",
     HERE / "splitting",

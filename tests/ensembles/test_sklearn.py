@@ -14,12 +14,13 @@ LEARNERS = [
     ensembles.RandomForest(n_estimators=10),
     ensembles.RotationForest(n_estimators=5),
     ensembles.DecisionJungle(n_estimators=3),
+    ensembles.GradientBoosting(n_bags=3, max_iter=32, learning_rate=0.3),
 ]
 
 
 def expected_failures(estimator):
     params = estimator.learner.model_dump()
-    if not any(params.get(name) for name in ("bootstrap", "max_samples", "pca_sample_share")):
+    if not any(params.get(name) for name in ("bootstrap", "max_samples", "pca_sample_share", "n_bags")):
         return {}
     reason = "Each member draws a random sample of rows, and repeating a row changes what is drawn."
     return {"check_sample_weight_equivalence_on_dense_data": reason}

@@ -28,6 +28,7 @@ TARGETS = {
     "random_forest": "amount",
     "rotation_forest": "colour",
     "decision_jungle": "verdict",
+    "gradient_boosting": "verdict",
 }
 
 

@@ -6,14 +6,16 @@ from onnx import TensorProto
 from ensembles.model.aggregation import LARGEST_LOG, LARGEST_LOG_ODDS, Calibration, Decision, Part
 from ensembles.model.exports.onnx_graph import Graph, double, integer
 from ensembles.model.exports.onnx_members import mean_of_members
+from ensembles.model.exports.onnx_sequences import mean_of_sequences
 from ensembles.model.model import Model
 
 
 def served_outputs(graph: Graph, model: Model, matrix: str) -> str:
     """From the (features, rows) matrix to (rows, outputs)."""
     aggregation, by_part = model.aggregation, []
-    for part, own in zip(aggregation.parts, aggregation.member_ranges(len(model.members)), strict=True):
-        mean = mean_of_members(graph, model, model.members[own.start : own.stop], matrix)
+    for part, members in zip(aggregation.parts, model.members_by_part, strict=True):
+        mean_of = mean_of_sequences if members[0].is_sequence else mean_of_members
+        mean = mean_of(graph, model, members, matrix)
         outputs = _part_outputs(graph, part, mean, model.n_outputs)
         by_part.append(outputs if part.weight == 1 else graph.add("Mul", double(part.weight), outputs))
     blend = by_part[0]

@@ -43,14 +43,14 @@ def mean_of_members(graph: Graph, model: Model, members: Sequence[Member], matri
         features = matrix
         if any(member.projection.n_outputs for member in batch):
             projection = join_projections([member.projection for member in batch])
-            features = graph.join([matrix, _project(graph, projection, matrix, n_levels)])
+            features = graph.join([matrix, project(graph, projection, matrix, n_levels)])
         forest = _join_members(batch, len(n_levels), leaf_rows)
         leaf_rows = leaf_rows[len(forest.leaf_rows) :]
         steps = max(1, *(height(member.splits) for member in batch))
         if steps > _TALLEST_NATIVE_TREE or any(has_shared_children(member.splits) for member in batch):
             leaves = _walk(graph, forest, features, steps)
         else:
-            leaves = _tree_operator(graph, forest, features)
+            leaves = _leaf_lines(graph, forest, features)
         # CumSum adds in member order, which ReduceSum and the tree operator do not promise.
         running = graph.add("CumSum", graph.join([*total, graph.take(leaf_table, leaves)]), integer(0))
         total = [graph.take(running, integer([-1]))]
@@ -74,7 +74,7 @@ def _starts(sizes: Sequence[int]) -> Ints:
     return np.cumsum([0, *sizes], dtype=np.int32)[:-1]
 
 
-def _project(graph: Graph, projection: Projection, matrix: str, n_levels: Ints) -> str:
+def project(graph: Graph, projection: Projection, matrix: str, n_levels: Ints) -> str:
     is_numeric = projection.table == NUMERIC
     order = np.argsort(~is_numeric, kind="stable")
     parts = []
@@ -142,16 +142,38 @@ def _leaf_table(all_leaves: list[Leaves], n_outputs: int) -> tuple[Ints, Floats]
     return rows.astype(np.int32), table
 
 
-def _tree_operator(graph: Graph, forest: _Forest, features: str) -> str:
+def _leaf_lines(graph: Graph, forest: _Forest, features: str) -> str:
     """Each row's line of the leaf table in each tree, by ONNX's own operator with one target a tree."""
-    splits = forest.splits
+    lines = tree_operator(
+        graph,
+        features,
+        forest.splits,
+        roots=forest.roots,
+        n_targets=len(forest.roots),
+        leaf_targets=forest.leaf_members,
+        leaf_values=forest.leaf_rows.astype(np.float64),
+    )
+    return graph.add("Transpose", graph.add("Cast", lines, to=TensorProto.INT32))
+
+
+def tree_operator(
+    graph: Graph,
+    features: str,
+    splits: Splits,
+    *,
+    roots: Ints,
+    n_targets: int,
+    leaf_targets: Ints,
+    leaf_values: Floats,
+) -> str:
+    """The sums of the leaves that each row reaches, as (rows, targets)."""
     is_leaf = splits.children < 0
     child = np.where(is_leaf, ~splits.children, splits.children)
-    lines = graph.add(
+    return graph.add(
         "TreeEnsemble",
         graph.add("Transpose", features),
-        n_targets=len(forest.roots),
-        tree_roots=forest.roots,
+        n_targets=n_targets,
+        tree_roots=roots,
         nodes_featureids=splits.feature,
         nodes_modes=numpy_helper.from_array(np.zeros(len(child), np.uint8)),  # 0 is "at most"
         nodes_splits=numpy_helper.from_array(splits.threshold),
@@ -160,10 +182,9 @@ def _tree_operator(graph: Graph, forest: _Forest, features: str) -> str:
         nodes_trueleafs=is_leaf[:, 0],
         nodes_falsenodeids=child[:, 1],
         nodes_falseleafs=is_leaf[:, 1],
-        leaf_targetids=forest.leaf_members,
-        leaf_weights=numpy_helper.from_array(forest.leaf_rows.astype(np.float64)),
+        leaf_targetids=leaf_targets,
+        leaf_weights=numpy_helper.from_array(leaf_values),
     )
-    return graph.add("Transpose", graph.add("Cast", lines, to=TensorProto.INT32))
 
 
 def _walk(graph: Graph, forest: _Forest, features: str, steps: int) -> str:

@@ -84,7 +84,9 @@ def _refuse_unfaithful(model: Model) -> None:
             field=model.target.name,
         )
     mixed_leaves = sum(np.count_nonzero(np.diff(member.leaves.start) > 1) for member in model.members)
-    projections = sum(array.nbytes for member in model.members for array in member.projection)
+    projections = sum(
+        array.nbytes for member in model.members for array in (*member.projection, *member.pairs)
+    )
     size = (
         model.n_nodes * _MOST_BYTES_A_NODE
         + (mixed_leaves + model.n_outputs) * model.n_outputs * 8

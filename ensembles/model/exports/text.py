@@ -24,7 +24,7 @@ def to_rules(view: MemberView) -> str:
             lines.append(f"{lead}[{node_id}] if {test}{_or_blank(node)}")
             stack += [(node.no, indent + 1, "else "), (node.yes, indent + 1, "then ")]
         else:
-            lines.append(f"{lead}[{node_id}] {_outcome(node)}")
+            lines.append(f"{lead}[{node_id}] {_outcome(node, view)}")
     if view.components:
         lines += ["", "where a blank number adds 0, and", *map(_formula, view.components)]
     return "\n".join(lines) + "\n"
@@ -45,7 +45,7 @@ def to_dot(view: MemberView) -> str:
             ]
         else:
             look = "fillcolor=honeydew" if isinstance(node, Leaf) else "shape=plaintext"
-            lines.append(f"  {node.id} [label={_dot_string(_outcome(node))}, {look}];")
+            lines.append(f"  {node.id} [label={_dot_string(_outcome(node, view))}, {look}];")
     if view.components:
         lines.append(f"  fontname=Helvetica; label={_dot_string(*map(_formula, view.components))};")
     return "\n".join([*lines, "}\n"])
@@ -55,9 +55,11 @@ def _or_blank(split: Split) -> str:
     return " or blank" if split.blank == "yes" and split.threshold is not None else ""
 
 
-def _outcome(node: Leaf | Cut) -> str:
+def _outcome(node: Leaf | Cut, view: MemberView) -> str:
     if isinstance(node, Cut):
         return "..."
+    if view.adds_to:
+        return f"add {node.prediction!r} to {view.adds_to} (weight {node.weight:g})"
     details = [
         f"{share.label!r} {share.probability:.1%}" for share in (node.shares or [])[:_CLASSES_IN_A_LEAF]
     ]

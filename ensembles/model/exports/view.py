@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 from ensembles.arrays import Floats, Ints
 from ensembles.errors import InputError
 from ensembles.model.exports.shape import has_shared_children, height
-from ensembles.model.member import NUMERIC, Member
+from ensembles.model.member import NO_INTS, NUMERIC, Leaves, Member
 from ensembles.model.model import Model
-from ensembles.model.projection import project_matrix
+from ensembles.model.pairs import all_features
 
 MAX_DEPTH = 200
 MAX_NODES = 100_000
@@ -54,7 +54,7 @@ class Leaf(BaseModel):
     kind: Literal["leaf"] = "leaf"
     id: int
     depth: int
-    prediction: Label
+    prediction: Label = Field(description="In a boosted tree, the number that the leaf adds to the score.")
     shares: list[Share] | None = Field(description="The classes that the leaf holds, likeliest first.")
     weight: float = Field(description="The training weight that reached the leaf.")
 
@@ -87,21 +87,28 @@ class Component(BaseModel):
 class MemberView(BaseModel):
     index: int
     shape: Literal["tree", "dag"]
-    n_nodes: int = Field(description="Of the whole member, shown or not.")
-    height: int = Field(description="The splits on the whole member's longest path.")
+    n_trees: int = Field(description="The trees of a boosted member, of which this is one; otherwise 1.")
+    adds_to: str | None = Field(description="For a boosted tree, the score that its leaves are added to.")
+    n_nodes: int = Field(description="Of the whole tree or DAG, shown or not.")
+    height: int = Field(description="The splits on its longest path.")
     nodes: list[Annotated[Split | Leaf | Cut, Field(discriminator="kind")]] = Field(
         description="Breadth first from the root; a shared child appears once."
     )
     components: list[Component]
 
 
-def view_member(model: Model, index: int, depth: int = 4, *, opened: Collection[int] = ()) -> MemberView:
-    """Member `index` of the model, to `depth` splits below its root, and further at the `opened` splits."""
-    member = _member(model, index)
+def view_member(
+    model: Model, index: int, depth: int = 4, *, tree: int = 0, opened: Collection[int] = ()
+) -> MemberView:
+    """Member `index` of the model, to `depth` splits below its root, and further at the `opened` splits.
+
+    A boosted member is a sequence of trees, and `tree` chooses one.
+    """
+    member = _tree_or_dag(model, index, tree)
     if not 1 <= depth <= MAX_DEPTH:
         raise InputError(f"The depth must be from 1 to {MAX_DEPTH}.", field="depth")
     is_dag = has_shared_children(member.splits)
-    describer = _Describer(model, member)
+    describer = _Describer(model, member, is_boosted=model.members[index].is_sequence)
     nodes: list[Split | Leaf | Cut] = []
     root = 0 if len(member.splits.feature) else ~0
     queue: deque[tuple[int, int, Ranges]] = deque([(root, 0, {})])
@@ -129,6 +136,8 @@ def view_member(model: Model, index: int, depth: int = 4, *, opened: Collection[
     return MemberView(
         index=index,
         shape="dag" if is_dag else "tree",
+        n_trees=_count_trees(model.members[index]),
+        adds_to=_score_name(model, index, tree),
         n_nodes=member.n_nodes,
         height=height(member.splits),
         nodes=nodes,
@@ -136,12 +145,11 @@ def view_member(model: Model, index: int, depth: int = 4, *, opened: Collection[
     )
 
 
-def row_path(model: Model, index: int, row: Floats) -> list[int]:
+def row_path(model: Model, index: int, row: Floats, *, tree: int = 0) -> list[int]:
     """The ids of the nodes that one encoded row passes in member `index`, from the root to its leaf."""
-    member = _member(model, index)
+    member = _tree_or_dag(model, index, tree)
     splits = member.splits
-    derived = project_matrix(member.projection, row[None], model.schema.feature_levels)[0]
-    values = np.concatenate([row, derived])
+    values = all_features(member, row[None], model.schema.feature_levels)[:, 0]
     path = []
     node = 0 if len(splits.feature) else ~0
     while node >= 0:
@@ -149,13 +157,46 @@ def row_path(model: Model, index: int, row: Floats) -> list[int]:
         value = values[splits.feature[node]]
         goes_right = splits.blank_right[node] if np.isnan(value) else value > splits.threshold[node]
         node = int(splits.children[node, int(goes_right)])
-    return [*path, _Describer(model, member).node_id(node)]
+    return [*path, _node_id(member, node)]
 
 
-def _member(model: Model, index: int) -> Member:
+def _tree_or_dag(model: Model, index: int, tree: int) -> Member:
     if not 0 <= index < len(model.members):
         raise InputError(f"The members are numbered 0 to {len(model.members) - 1}.", field="index")
-    return model.members[index]
+    member = model.members[index]
+    if not 0 <= tree < _count_trees(member):
+        raise InputError(
+            f"The trees of member {index} are numbered 0 to {_count_trees(member) - 1}.", field="tree"
+        )
+    if not member.is_sequence:
+        return member
+    # A sequence that found nothing to learn is shown as one leaf that adds nothing.
+    return (
+        member.tree(tree)
+        if len(member.trees.output)
+        else Member(member.splits, Leaves(*np.zeros((2, 1)), NO_INTS, NO_INTS))
+    )
+
+
+def _count_trees(member: Member) -> int:
+    return max(len(member.trees.output), 1)
+
+
+def _score_name(model: Model, index: int, tree: int) -> str | None:
+    member = model.members[index]
+    if not member.is_sequence:
+        return None
+    if model.classes is None:
+        part = [part for part in model.aggregation.parts if part.first_member <= index][-1]
+        return "the logarithm of the prediction" if part.link == "log" else "the prediction"
+    if model.n_outputs == 1:
+        return f"the log-odds of {model.classes.tolist()[1]!r}"
+    output = member.trees.output[tree] if len(member.trees.output) else 0
+    return f"the score of {model.classes.tolist()[output]!r}"
+
+
+def _node_id(member: Member, node: int) -> int:
+    return node if node >= 0 else len(member.splits.feature) + ~node
 
 
 def quoted(name: str) -> str:
@@ -175,18 +216,17 @@ def membership(feature: str, levels: list[str], limit: int | None = None) -> str
 class _Describer:
     """Puts one member's nodes into words, and gathers the components that they use."""
 
-    def __init__(self, model: Model, member: Member) -> None:
+    def __init__(self, model: Model, member: Member, *, is_boosted: bool) -> None:
         self.schema = model.schema
         self.member = member
         self.names = list(model.schema.feature_names)
-        self.classes: list[Label] | None = None if model.classes is None else model.classes.tolist()
+        self.classes: list[Label] | None = (
+            None if model.classes is None or is_boosted else model.classes.tolist()
+        )
         self.components: dict[int, Component] = {}
         self.component_prefix = "component_"
         while any(name.startswith(self.component_prefix) for name in self.names):
             self.component_prefix += "_"
-
-    def node_id(self, node: int) -> int:
-        return node if node >= 0 else len(self.member.splits.feature) + ~node
 
     def leaf(self, node: int, depth: int) -> Leaf:
         leaves, leaf = self.member.leaves, ~node
@@ -206,14 +246,15 @@ class _Describer:
             shares = [Share(label=self.classes[label], probability=share) for label, share in held if share]
             prediction = shares[0].label
         weight = float(leaves.weight[leaf])
-        return Leaf(id=self.node_id(node), depth=depth, prediction=prediction, shares=shares, weight=weight)
+        return Leaf(
+            id=_node_id(self.member, node), depth=depth, prediction=prediction, shares=shares, weight=weight
+        )
 
     def split(self, node: int, depth: int, ranges: Ranges) -> Split:
         splits = self.member.splits
         feature, threshold = int(splits.feature[node]), float(splits.threshold[node])
-        left, right = (self.node_id(child) for child in splits.children[node].tolist())
-        term = self._lone_category_term(feature)
-        if term is None:
+        left, right = (_node_id(self.member, child) for child in splits.children[node].tolist())
+        if not self._is_category(feature):
             name = self._numeric_name(feature)
             if math.isinf(threshold):
                 yes, no = (right, left) if threshold > 0 else (left, right)
@@ -234,9 +275,7 @@ class _Describer:
                 yes=left,
                 no=right,
             )
-        projection = self.member.projection
-        name, levels, codes = self._category(term)
-        values = (codes - projection.centre[term]) * projection.weight[term]
+        name, levels, values = self._level_values(feature)
         goes_left = values <= threshold
         low, high = ranges.get(feature, (-np.inf, np.inf))
         # Listing the side that blanks do not take keeps the rule true of unseen levels as well.
@@ -255,18 +294,36 @@ class _Describer:
 
     def narrow(self, ranges: Ranges, node: int, side: int) -> Ranges:
         feature, threshold = int(self.member.splits.feature[node]), float(self.member.splits.threshold[node])
-        if self._lone_category_term(feature) is None:
+        if not self._is_category(feature):
             return ranges
         low, high = ranges.get(feature, (-np.inf, np.inf))
         return {**ranges, feature: (max(low, threshold), high) if side else (low, min(high, threshold))}
 
-    def _lone_category_term(self, feature: int) -> int | None:
-        """The term of a feature that is one category's order and nothing else."""
+    def _is_category(self, feature: int) -> bool:
+        """Whether a feature is one category's order and nothing else, or that of a pair of categories."""
         output, projection = feature - len(self.names), self.member.projection
-        if output < 0:
-            return None
+        if not 0 <= output < projection.n_outputs:
+            return output >= 0
         first, end = projection.start[output : output + 2].tolist()
-        return first if end == first + 1 and projection.table[first] != NUMERIC else None
+        return bool(end == first + 1 and projection.table[first] != NUMERIC)
+
+    def _level_values(self, feature: int) -> tuple[str, Sequence[str], Floats]:
+        """Such a feature's name, its levels, and their values followed by that of any other level."""
+        output, projection = feature - len(self.names), self.member.projection
+        if output >= projection.n_outputs:
+            return self._pair(output - projection.n_outputs)
+        term = projection.start[output]
+        name, levels, codes = self._category(term)
+        return name, levels, (codes - projection.centre[term]) * projection.weight[term]
+
+    def _pair(self, pair: int) -> tuple[str, Sequence[str], Floats]:
+        pairs = self.member.pairs
+        own = slice(*pairs.start[pair : pair + 2])
+        first, second = (self.schema.columns[feature[pair]] for feature in (pairs.first, pairs.second))
+        firsts, seconds = (*first.levels, ""), (*second.levels, "")
+        indices = (divmod(int(key), len(seconds)) for key in pairs.key[own])
+        levels = [f"{firsts[one]} & {seconds[other]}" for one, other in indices]
+        return f"{first.name} & {second.name}", levels, np.append(pairs.value[own], float(pairs.unseen[pair]))
 
     def _category(self, term: int) -> tuple[str, tuple[str, ...], Ints]:
         """A term's column name, its levels, and their codes followed by that of a blank."""

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import ensembles
-from ensembles import DecisionJungle, DecisionTree, InputError, RandomForest, RotationForest
+from ensembles import DecisionJungle, DecisionTree, GradientBoosting, InputError, RandomForest, RotationForest
 from ensembles.model.member import NUMERIC
+from tests.ensembles import naive
 from tests.ensembles.tables import every_learner, mixed_table
 
 KINDS = ["regression", "binary", "multiclass"]
@@ -29,7 +30,10 @@ def brute_force(worth, n_columns):
 
 def expected_output(model, member, row, known):
     """Follows the row at splits on known columns, and the training weight at the others."""
-    splits, leaves, projection = member
+    if member.is_sequence:
+        by_tree = [expected_output(model, tree, row, known)[0] for tree in naive.trees_of(member)]
+        return np.bincount(member.trees.output, by_tree, model.n_outputs)
+    splits, leaves, projection, *_ = member
     outputs = leaves.dense(model.n_outputs)
 
     def visit(node):
@@ -80,6 +84,30 @@ def test_tree_shap_agrees_with_brute_force(learner, kind):
         base_value, values = brute_force(worth, 4)
         assert explanation.base_values[index] == pytest.approx(base_value, abs=1e-12)
         np.testing.assert_allclose(explanation.contributions[index], values, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_boosting_s_contributions_are_its_scores_shapley_values_carried_through_the_link(kind):
+    X, y = mixed_table(kind, 120)
+    model = GradientBoosting(n_bags=2, max_iter=6, learning_rate=0.4).train(X, y, seed=0)
+    row, (part,) = model.schema.encode(X[:1]).matrix[0], model.aggregation.parts
+    explanation = ensembles.explain(model, row[None])
+
+    def scores(known):
+        return np.mean([expected_output(model, member, row, known) for member in model.members], axis=0)
+
+    by_output = [brute_force(lambda known, k=k: scores(known)[k], 4) for k in range(model.n_outputs)]
+    start, shapley = map(np.array, zip(*by_output, strict=True))
+    way = start + np.linspace(0, 1, 2001)[:, None] * shapley.sum(axis=1)
+
+    def answer(points):
+        return answers(model, part.outputs(points))[:, explanation.classes[0]]
+
+    slopes = [
+        (answer(way + nudge) - answer(way - nudge)).mean() / 2e-5 for nudge in np.eye(len(start)) * 1e-5
+    ]
+    assert explanation.method == "tree_shap"
+    np.testing.assert_allclose(explanation.contributions[0], slopes @ shapley, atol=2e-4)
 
 
 @pytest.mark.parametrize("kind", KINDS)

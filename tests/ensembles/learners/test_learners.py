@@ -45,8 +45,10 @@ def test_depth_and_leaf_size_hold(learner):
     data, _ = naive.messy_table(0, 300, 3)
     model = learner.grow(data, seed=0)
     for member in model.members:
-        assert max(naive.depths(member).values()) == 3
-        assert min(map(len, naive.rows_by_node(model, member, data.matrix).values())) >= 9
+        trees = naive.trees_of(member)
+        assert max(max(naive.depths(tree).values()) for tree in trees) == 3
+        if not member.is_sequence:  # Boosting reckons rows by their hessian, which its own tests check.
+            assert min(map(len, naive.rows_by_node(model, member, data.matrix).values())) >= 9
 
 
 @pytest.mark.parametrize(

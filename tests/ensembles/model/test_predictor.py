@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ensembles
-from ensembles.evaluation.out_of_bag import no_votes, vote
 from ensembles.evaluation.permutation import loss_increases
+from ensembles.evaluation.votes import Votes
 from tests.ensembles import naive
 
 every_learner = pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def test_outputs_equal_a_plain_walk_in_any_batch(learner, n_classes):
         model.members
     )
 
+    expected = model.aggregation.outputs([expected])
     assert (model.outputs(matrix) == expected).all()
     assert (model.outputs(np.ascontiguousarray(matrix)) == expected).all()
     assert (model.outputs(matrix[::-2]) == expected[::-2]).all()
@@ -32,7 +33,7 @@ def test_outputs_equal_a_plain_walk_in_any_batch(learner, n_classes):
     assert (model.outputs(np.tile(matrix, (110, 1)), threads=3) == np.tile(expected, (110, 1))).all()
 
 
-@every_learner
+@pytest.mark.parametrize("learner", naive.small_forests(min_samples_leaf=2), ids=naive.name_of)
 def test_leaves_hold_the_rows_that_reach_them(learner):
     data, _ = naive.messy_table(3, 400, 0)
     model = learner.grow(data, seed=0)
@@ -57,9 +58,9 @@ def test_votes_come_only_from_members_that_never_saw_the_row(n_classes, n_rows):
         rows = held_out(index)
         sums[rows] += naive.member_outputs(model, member, data.matrix[rows])
         votes[rows] += 1
-    fast = no_votes(model, data)
+    fast = Votes(model, data, np.arange(n_rows), held_out, threads=2)
     for members in (range(1), range(1, 4), range(4, 6)):
-        vote(model, data, held_out, members, fast, threads=2)
+        fast.add(members)
     assert (fast.sums == sums).all()
     assert (fast.counts == votes).all()
 
@@ -72,7 +73,7 @@ def test_permutation_equals_shuffling_and_predicting_again(learner, n_classes):
     model = learner.grow(data, seed=0)
 
     def error(member, matrix, rows):
-        outputs = naive.member_outputs(model, member, matrix)
+        outputs = model.aggregation.outputs([naive.member_outputs(model, member, matrix)])
         if not n_classes:
             return np.average((outputs[:, 0] - data.y[rows]) ** 2, weights=data.weights[rows])
         shares = model.probabilities(outputs)

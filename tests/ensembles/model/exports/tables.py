@@ -10,6 +10,7 @@ LEARNERS = [
     ensembles.RandomForest(n_estimators=12),
     ensembles.RotationForest(n_estimators=6),
     ensembles.DecisionJungle(n_estimators=3, max_width=6, max_depth=12),
+    ensembles.GradientBoosting(n_bags=2, max_iter=16, max_leaf_nodes=12),
 ]
 
 

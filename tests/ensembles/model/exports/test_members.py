@@ -64,19 +64,27 @@ def test_opening_a_rows_path_shows_the_leaf_that_it_reaches(learner):
 def test_following_the_view_gives_the_members_own_answer(learner, kind):
     X, targets = mixed_table()
     model = learner.train(X, targets[kind], seed=2)
-    view = ensembles.view_member(model, len(model.members) - 1, depth=200)
+    index, member = len(model.members) - 1, model.members[-1]
+    views = [
+        ensembles.view_member(model, index, depth=200, tree=tree)
+        for tree in range(len(member.trees.output) or 1)
+    ]
     fresh, _ = mixed_table(seed=3)
     fresh.loc[:20, "shop"] = "never seen"
-    alone = dataclasses.replace(model, members=model.members[-1:])
-    assert [follow(view, row).prediction for row in named_features(model, fresh)] == alone.predict(
-        fresh
-    ).tolist()
-    assert len(view.nodes) == view.n_nodes
+    alone = dataclasses.replace(model, members=(member,))
+    followed = [[follow(view, row).prediction for view in views] for row in named_features(model, fresh)]
+    if member.is_sequence:
+        sums = [np.bincount(member.trees.output, leaves).tolist() for leaves in followed]
+        assert sums == alone.means(model.schema.encode(fresh).matrix)[0].tolist()
+        assert len({view.adds_to for view in views}) == model.n_outputs
+    else:
+        assert [answer for (answer,) in followed] == alone.predict(fresh).tolist()
+    assert all(len(view.nodes) == view.n_nodes and view.n_trees == len(views) for view in views)
 
 
 def test_a_shared_child_is_shown_once():
     X, targets = mixed_table()
-    view = ensembles.view_member(LEARNERS[-1].train(X, targets["many classes"], seed=0), 0, depth=200)
+    view = ensembles.view_member(LEARNERS[3].train(X, targets["many classes"], seed=0), 0, depth=200)
     assert view.shape == "dag"
     rules = ensembles.to_rules(view)
     ids = sorted(node.id for node in view.nodes)

@@ -32,6 +32,8 @@ def run(exported, X):
 
 
 def assert_identical(model, X):
+    if model.members[0].is_sequence:
+        return assert_close(model, X)
     exported = ensembles.to_onnx(model)
     onnx.checker.check_model(exported, full_check=True)
     prediction, *probabilities = run(exported, X)
@@ -61,6 +63,7 @@ def assert_close(model, X):
     else:
         np.testing.assert_allclose(probabilities[0], model.predict_proba(X), rtol=0, atol=1e-12)
         np.testing.assert_array_equal(prediction, model.predict(X))
+    return exported
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 5])
@@ -97,13 +100,13 @@ def test_agrees_at_each_threshold_and_beside_it(learner, pair):
 def test_members_of_one_leaf(learner):
     X = pd.DataFrame({"x": [1.0] * 30})
     model = learner.train(X, [10, 2, 1] * 10, seed=0)
-    assert model.n_nodes == len(model.members)
+    assert not any(len(member.splits.feature) for member in model.members)
     assert_identical(model, X)
 
 
 def test_an_average_of_learners_in_many_batches():
     X, targets = mixed_table()
-    learners = [*LEARNERS, ensembles.RandomForest(n_estimators=400, max_depth=3)]
+    learners = [*LEARNERS[:-1], ensembles.RandomForest(n_estimators=400, max_depth=3)]
     model = ensembles.merge([learner.train(X, targets["many classes"], seed=0) for learner in learners])
     assert_identical(model, X)
 
