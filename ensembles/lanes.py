@@ -50,6 +50,10 @@ def _repeat(builder: Any, value: Any, count: int) -> Any:
     return _shuffle(builder, first, [0] * count)
 
 
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
 def _loader(result: Any, item: Any, count: int) -> Callable[..., Any]:
     @intrinsic
     def load(_: Any, array: Any, index: Any) -> Any:
@@ -123,6 +127,11 @@ def eight_zeros(_: Any) -> Any:
 
 
 @intrinsic
+def zero_to_seven(_: Any) -> Any:
+    return _EIGHT(), lambda *_: _EIGHT.vector([float(position) for position in range(8)])
+
+
+@intrinsic
 def lane(_: Any, lanes: Any, position: Any) -> Any:
     return types.float64(lanes, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
 
@@ -143,7 +152,7 @@ def _reducer(merge: Callable[[Any, Any, Any], Any]) -> Callable[..., float]:
 
 
 total = _reducer(lambda builder, a, b: builder.fadd(a, b))
-largest = _reducer(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+largest = _reducer(_larger)
 
 
 @intrinsic
@@ -155,6 +164,23 @@ def at_least(_: Any, lanes: Any, limit: Any) -> Any:
         return builder.zext(builder.bitcast(holds, ir.IntType(lanes.count)), _INT64)
 
     return types.int64(lanes, types.float64), emit
+
+
+@intrinsic
+def larger(_: Any, first: Any, second: Any) -> Any:
+    """The larger of the two in each lane."""
+    return first(first, second), lambda _, builder, __, args: _larger(builder, *args)
+
+
+@intrinsic
+def where_at_least(_: Any, lanes: Any, limit: Any, chosen: Any, otherwise: Any) -> Any:
+    """`np.where(lanes >= limit, chosen, otherwise)`, where `limit` and `otherwise` are numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        holds = builder.fcmp_ordered(">=", args[0], _repeat(builder, args[1], lanes.count))
+        return builder.select(holds, args[2], _repeat(builder, args[3], lanes.count))
+
+    return lanes(lanes, types.float64, lanes, types.float64), emit
 
 
 @intrinsic

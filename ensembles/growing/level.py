@@ -59,7 +59,7 @@ def split_parents(
     Afterwards a parent takes a new split only if that lowers the cost of its two children.
     """
     examples, n_split = bag.examples, 0
-    draw = FeatureDraw(features, 0, rules.max_features, bag.stream)
+    draw = FeatureDraw(features, 0, 0, rules.max_features, bag.stream)
     for index in range(count):
         parent = index if is_wired else n_split
         bounds = level.parent_start[parent]

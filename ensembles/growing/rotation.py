@@ -19,6 +19,7 @@ MAX_INDICATORS = 16
 INDICATOR_WEIGHT = 2.0  # which gives an even indicator the spread of a scaled number
 
 _ROWS_FOR_SCALES = 2000
+_ROWS_A_COPY = 128  # so that the rows being transposed stay in the cache
 
 
 class Inputs(NamedTuple):
@@ -40,8 +41,7 @@ class _Sampler(NamedTuple):
 
 def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
     """The inputs, and which features a tree also gets as they are."""
-    columns = np.require(matrix.T, requirements="C").view()
-    columns.flags.writeable = False
+    columns = _by_column(matrix)
     lowest, highest = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
     has_blanks = np.isnan(columns.min(axis=1))
     with np.errstate(over="ignore"):
@@ -73,6 +73,16 @@ def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
     is_plain = has_blanks & (levels == 0)
     is_plain[np.setdiff1d(np.arange(len(levels)), terms.feature)] = True
     return Inputs(terms, columns, levels), is_plain
+
+
+def _by_column(matrix: Floats) -> Floats:
+    columns = matrix.T
+    if not columns.flags.c_contiguous:
+        columns = np.empty(columns.shape)
+        for first in range(0, len(matrix), _ROWS_A_COPY):
+            columns[:, first : first + _ROWS_A_COPY] = matrix[first : first + _ROWS_A_COPY].T
+    columns.flags.writeable = False
+    return columns
 
 
 def _centres_and_scales(
@@ -208,8 +218,8 @@ def _rank_outputs(
     for output in range(len(rotation.start) - 1):
         project(rotation, output, inputs.levels, inputs.columns, 0, values)
         column = start_column(table, first_column + output, HIGHEST_RANK)
-        for row, value in enumerate(values):
-            write_rank(column, row, _step_of(value))
+        for row in range(len(values)):
+            write_rank(column, row, _step_of(values[row]))
 
 
 @inline

@@ -7,9 +7,10 @@ import numpy as np
 from ensembles.arrays import Indices, Offsets
 from ensembles.growing.bags import Bag, Bags, bag_of
 from ensembles.growing.sketch import Sketch, Sketches, record_split, sketch_of
+from ensembles.growing.tapering import choose_favourites, features_to_draw, forget_scores
 from ensembles.jit import inline, kernel
 from ensembles.splitting.criteria import score_unsplit
-from ensembles.splitting.node import Node, open_node
+from ensembles.splitting.node import Examples, Node, open_node
 from ensembles.splitting.partition import partition
 from ensembles.splitting.search import NO_FEATURE, Cut, FeatureDraw, Rules, Searcher, find_split, no_cut
 
@@ -60,17 +61,22 @@ def _grow_tree(
     """
     for position, row in enumerate(bag.rows):
         sketch.leaf_rows[position] = row
-    n_splits = n_leaves = 0
+    forget_scores(rules, searcher.feature_scores)
+    n_splits = n_leaves = n_favourites = 0
     n_pending = _push(stack, 0, _Pending(0, len(bag.rows), 0, 0, _NO_PARENT, _LEFT))
     while n_pending:
         node, n_pending = _pop(stack, n_pending)
         rows = sketch.leaf_rows[node.start : node.end]
-        cut, gain, n_constant = _choose_cut(searcher, rules, bag, features, node, rows)
+        n_wanted = features_to_draw(rules, len(rows) / len(bag.rows))
+        draw = FeatureDraw(features, node.n_constant, n_favourites, n_wanted, bag.stream)
+        cut, gain, n_constant = _choose_cut(searcher, rules, bag.examples, rows, node.depth, draw)
         if cut.feature == NO_FEATURE:
             _attach(sketch, node, ~n_leaves)
             sketch.leaf_end[n_leaves] = node.end
             n_leaves += 1
             continue
+        if node.parent == _NO_PARENT:
+            n_favourites = choose_favourites(rules, features[n_constant:], searcher.feature_scores)
         sides = partition(searcher, rows, cut)
         record_split(sketch, n_splits, cut, sides, gain)
         _attach(sketch, node, n_splits)
@@ -83,26 +89,16 @@ def _grow_tree(
 
 @inline
 def _choose_cut(
-    searcher: Searcher, rules: Rules, bag: Bag, features: Indices, pending: _Pending, rows: Indices
+    searcher: Searcher, rules: Rules, examples: Examples, rows: Indices, depth: int, draw: FeatureDraw
 ) -> tuple[Cut, float, int]:
     """The node's best cut, or none for a leaf; its decrease in impurity; and the constant features' count."""
-    if pending.depth == rules.max_depth or len(rows) < 2 * rules.min_rows:
+    if depth == rules.max_depth or len(rows) < 2 * rules.min_rows:
         return no_cut(-np.inf), 0.0, 0
-    node = open_node(bag.examples, searcher.gathered, rows, rules.criterion, bag.examples.targets[rows[0]])
+    node = open_node(examples, searcher.gathered, rows, rules.criterion, examples.targets[rows[0]])
     if node.is_pure:
         return no_cut(-np.inf), 0.0, 0
-    n_wanted = _features_to_draw(rules, len(rows) / len(bag.rows))
-    draw = FeatureDraw(features, pending.n_constant, n_wanted, bag.stream)
     cut, n_constant = find_split(searcher, rules, node, draw, False, -np.inf)
     return cut, _gain(searcher, rules, node, cut), n_constant
-
-
-@inline
-def _features_to_draw(rules: Rules, share_of_rows: float) -> int:
-    """`max_features` at the root, falling with the square root of the node's size to `min_features`."""
-    if rules.min_features == rules.max_features:
-        return rules.max_features
-    return max(int(rules.max_features * np.sqrt(share_of_rows)), rules.min_features)
 
 
 @inline

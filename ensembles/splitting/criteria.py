@@ -12,16 +12,15 @@ import numpy as np
 from ensembles.jit import inline
 from ensembles.lanes import (
     Lanes,
-    at_least,
     eight_zeros,
-    first_bits,
     four,
     lane,
     load_first_three,
     load_spaced,
-    overwrite,
     split_exponent,
     total,
+    where_at_least,
+    zero_to_seven,
 )
 from ensembles.splitting.node import ENTROPY, GINI, SQUARED_ERROR, Node
 from ensembles.splitting.sums import POOL, ROWS, TARGET, WEIGHT, Sums, class_weight_of, classes_of, totals_of
@@ -66,9 +65,11 @@ def score_cuts(sums: Sums, node: Node, origin: int, first_slot: int, n_cuts: int
         scores = left_terms + right_terms - x_log_x(left_weights) - x_log_x(right_weights)
     else:  # the two sides' fractions, added with one division
         scores = (left_terms * right_weights + right_terms * left_weights) / (left_weights * right_weights)
-    allowed = first_bits(n_cuts) & at_least(left_rows, min_rows) & at_least(right_rows, min_rows)
-    allowed &= at_least(left_weights, LIGHTEST_WEIGHT / 2) & at_least(right_weights, LIGHTEST_WEIGHT / 2)
-    return overwrite(scores, ~allowed, -np.inf)
+    scores = where_at_least(n_cuts - zero_to_seven(), 1, scores, -np.inf)  # the lanes past the last cut
+    scores = where_at_least(left_rows, min_rows, scores, -np.inf)
+    scores = where_at_least(right_rows, min_rows, scores, -np.inf)
+    scores = where_at_least(left_weights, LIGHTEST_WEIGHT / 2, scores, -np.inf)
+    return where_at_least(right_weights, LIGHTEST_WEIGHT / 2, scores, -np.inf)
 
 
 @inline

@@ -45,9 +45,13 @@ class RankColumn(NamedTuple):
 
 @inline
 def column_of(table: RankTable, column: int) -> RankColumn:
-    at = np.uint64(column)
-    width = 1 << (table.log_width[at] & 3)
-    return RankColumn(table.codes[np.uint64(table.start[at]) :], width, (1 << 8 * width) - 1)
+    return _column(table, column, table.log_width[np.uint64(column)] & 3)
+
+
+@inline
+def _column(table: RankTable, column: int, log_width: int) -> RankColumn:
+    width = 1 << log_width
+    return RankColumn(table.codes[np.uint64(table.start[np.uint64(column)]) :], width, (1 << 8 * width) - 1)
 
 
 @inline
@@ -74,8 +78,8 @@ def rank_at(column: RankColumn, row: int) -> int:
 @inline
 def start_column(table: RankTable, column: int, highest_rank: int) -> RankColumn:
     """Make the column just wide enough for its ranks, before they are written."""
-    table.log_width[column] = (highest_rank > 0xFF) + (highest_rank > 0xFFFF)
-    return column_of(table, column)
+    table.log_width[column] = log_width = (highest_rank > 0xFF) + (highest_rank > 0xFFFF)
+    return _column(table, column, log_width)
 
 
 @inline

@@ -8,9 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Indices, Offsets, signed
+from ensembles.arrays import Floats, Indices, Offsets, signed
 from ensembles.jit import inline
-from ensembles.lanes import at_least, bit_length, first_bits, largest, lowest_bit
+from ensembles.lanes import (
+    at_least,
+    bit_length,
+    eight_zeros,
+    first_bits,
+    larger,
+    largest,
+    load8,
+    lowest_bit,
+    store,
+)
 from ensembles.randomness import Stream, below
 from ensembles.splitting.buckets import (
     PADDING,
@@ -40,6 +50,7 @@ from ensembles.splitting.sums import (
     Sums,
     accumulate,
     add_slots,
+    aligned_zeros,
     allocate_sums,
     subtract_slots,
     weight_of,
@@ -48,14 +59,13 @@ from ensembles.splitting.sums import (
 NO_FEATURE = -1
 
 _NO_WINDOW = (0, 0)
-_LAST_LANE = 1 << 7
 _ROUNDING = 1e-13  # scores that differ by less than this share count as equal
 
 
 class Rules(NamedTuple):
     criterion: int
     max_features: int  # drawn for a split
-    min_features: int  # if this is fewer, a tree's smaller nodes draw fewer, down to this
+    min_features: int  # if this is fewer, a tree's small nodes draw fewer: see `growing/tapering.py`
     max_depth: int
     min_rows: int  # on each side of a split
     exhaustive: bool  # refine every bucket, not only the two beside the best cut
@@ -66,6 +76,7 @@ class FeatureDraw(NamedTuple):
 
     features: Indices  # all that the member may split on, which the draw shuffles in place
     n_constant: int  # the first this many are known to be constant in the node
+    n_favourites: int  # the last this many are searched first, whatever is drawn
     n_wanted: int
     stream: Stream
 
@@ -78,6 +89,8 @@ class Searcher(NamedTuple):
     gathered: Gathered
     ranks: Indices  # two rows: the best feature's so far, and the one being searched
     bucketing: Bucketing
+    scores: Floats  # of the cuts that were last scanned
+    feature_scores: Floats  # by column of the table: its best score when it was last scanned
     keys: Offsets
     spare_keys: Offsets
 
@@ -108,6 +121,8 @@ def allocate_searcher(table: RankTable, n_rows: int, n_classes: int) -> Searcher
         allocate_gathered(n_rows, n_classes),
         np.empty((2, n_rows + PADDING), np.uint32),
         allocate_bucketing(n_rows),
+        aligned_zeros(N_BUCKETS),
+        np.zeros(len(table.start)),
         np.empty(n_rows, np.int64),
         np.empty(n_rows + DIGITS, np.int64),
     )
@@ -132,15 +147,16 @@ def find_split(
     # The features lie in three runs: constant up to `n_constant`, not yet drawn up to `end`, and searched.
     features, n_constant, end = draw.features, draw.n_constant, len(draw.features)
     while n_constant < end and (len(features) - end < draw.n_wanted or best.score == -np.inf):
-        drawn = n_constant + below(draw.stream, end - n_constant)
+        is_favourite = len(features) - end < draw.n_favourites
+        drawn = end - 1 if is_favourite else n_constant + below(draw.stream, end - n_constant)
         feature, buffer = signed(features[np.uint64(drawn)]), 1 - best.buffer
         differing = gather_ranks(searcher.table, feature, node.rows, searcher.ranks[np.uint64(buffer)])
         if not differing:
-            _swap(features, drawn, n_constant)
+            swap(features, drawn, n_constant)
             n_constant += 1
             continue
         end -= 1
-        _swap(features, drawn, end)
+        swap(features, drawn, end)
         candidate = _sum_buckets(searcher, node, feature, buffer, differing)
         best = _search_feature(searcher, rules, node, candidate, has_bases, best)
         if best.score >= cannot_be_beaten:
@@ -151,7 +167,7 @@ def find_split(
 
 
 @inline
-def _swap(features: Indices, first: int, second: int) -> None:
+def swap(features: Indices, first: int, second: int) -> None:
     one, other = np.uint64(first), np.uint64(second)
     features[one], features[other] = features[other], features[one]
 
@@ -190,13 +206,14 @@ def _search_cuts(
     """Score the cuts between buckets. Cuts inside them are usually left until the best feature is known."""
     sums, buckets, last = searcher.sums, candidate.buckets, candidate.n_buckets - 1
     origin = _left_origin(sums, node, crossed, blank_right)
-    score, index = _scan(sums, rules, node, origin, RUNNING, last)
+    score = _scan(searcher, rules, node, origin, RUNNING, last)
+    searcher.feature_scores[np.uint64(candidate.feature)] = score
     # If the rows crowd into so few buckets that no cut between them is allowed, one inside them may be.
     refines_all = hides_cuts(buckets) and (rules.exhaustive or score == best.score == -np.inf)
     if not (refines_all or _beats(score, best.score)):
         return best
 
-    window = _NO_WINDOW
+    index, window = _first_with(searcher.scores, score, last), _NO_WINDOW
     if hides_cuts(buckets):
         first_refined, last_refined = (0, last) if refines_all else (index, index + 1)
         window = _open_window(searcher, node, buckets, origin, first_refined, last_refined)
@@ -221,20 +238,24 @@ def _left_origin(sums: Sums, node: Node, crossed: bool, blank_right: bool) -> in
 
 
 @inline
-def _scan(
-    sums: Sums, rules: Rules, node: Node, origin: int, first_slot: int, n_cuts: int
-) -> tuple[float, int]:
-    """The best score among the running sums from `first_slot`, and which of them has it."""
-    best_score, best_index = -np.inf, 0
+def _scan(searcher: Searcher, rules: Rules, node: Node, origin: int, first_slot: int, n_cuts: int) -> float:
+    """Score the running sums from `first_slot` into `searcher.scores`, and return the best score."""
+    best = eight_zeros() - np.inf
     for first in range(0, n_cuts, 8):
-        scores = score_cuts(sums, node, origin, first_slot + first, min(n_cuts - first, 8), rules.min_rows)
-        score = largest(scores)
-        best_lanes = at_least(scores, score - _ROUNDING * abs(score))
-        index = first + lowest_bit(best_lanes | _LAST_LANE)
-        is_better = _beats(score, best_score)
-        best_index += (index - best_index) * is_better  # as an `if`, this would often be mispredicted
-        best_score = score if is_better else best_score
-    return best_score, best_index
+        scores = score_cuts(searcher.sums, node, origin, first_slot + first, n_cuts - first, rules.min_rows)
+        store(searcher.scores, first, scores)
+        best = larger(scores, best)
+    return largest(best)
+
+
+@inline
+def _first_with(scores: Floats, score: float, n_cuts: int) -> int:
+    """The first of the scanned cuts that has this score."""
+    matches = 1 << (n_cuts - 1)  # a bit for each cut; if none was allowed, the last will do
+    for first in range(0, n_cuts, 8):
+        matches |= at_least(load8(scores, first), score - _ROUNDING * abs(score)) << first
+    index: int = lowest_bit(matches)
+    return index
 
 
 @inline
@@ -268,8 +289,9 @@ def _refine(searcher: Searcher, rules: Rules, node: Node, cut: Cut) -> Cut:
         accumulate(sums, node.n_blocks, first_bits(n_values), REFINED, scratch.order[N_BUCKETS:])
         # The cut after the window's last value lies between buckets, and has been scored already.
         n_cuts = n_values - 1 if n_done == len(keys) else n_values
-        score, index = _scan(sums, rules, node, BELOW_WINDOW, REFINED, n_cuts)
+        score = _scan(searcher, rules, node, BELOW_WINDOW, REFINED, n_cuts)
         if _beats(score, best_score):
+            index = _first_with(searcher.scores, score, n_cuts)
             best_score, best_rank = score, lowest + signed(scratch.rank_in[index])
         add_slots(sums, node.n_blocks, BELOW_WINDOW, BELOW_WINDOW, REFINED + n_values - 1)
     return Cut(best_score, cut.feature, best_rank, cut.blank_right, cut.crossed, cut.buffer, _NO_WINDOW)

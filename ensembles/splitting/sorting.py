@@ -59,7 +59,3 @@ def _sort_by_byte(keys: Offsets, shift: int, starts: Offsets, ordered: Offsets) 
         starts[digit] += 1
     for place in range(len(keys)):
         keys[place] = ordered[place]
-
-
-def sorting_order(columns: np.ndarray, long: int) -> Offsets:
-    return np.argsort(columns)

@@ -100,3 +100,20 @@ def test_a_wide_table_keeps_only_the_components_that_are_tested():
 def test_groups_are_given_one_way():
     with pytest.raises(pydantic.ValidationError, match="not both"):
         ensembles.RotationForest(group_size=2, n_groups=2)
+
+
+def test_small_nodes_of_a_wide_table_still_find_its_few_useful_columns():
+    X = np.random.default_rng(0).normal(size=(2000, 600))
+    y = X[:, :4].sum(axis=1)
+
+    def train(threads=2, **params):
+        learner = ensembles.RotationForest(n_estimators=8, **params)
+        return learner.train(X[:500], y[:500], seed=0, threads=threads)
+
+    def error(model):
+        return np.mean((model.predict(X[500:]) - y[500:]) ** 2)
+
+    tapered, whole = train(), train(max_features="all")
+    assert tapered.to_bytes() == train(threads=1).to_bytes()
+    assert not np.array_equal(tapered.predict(X), whole.predict(X))
+    assert error(tapered) < 1.05 * error(whole)
