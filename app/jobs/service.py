@@ -36,7 +36,7 @@ def changed_jobs(storage: Storage, known: Collection[Job]) -> dict[str, Job | No
     with storage.database.read() as session:
         current = set(session.execute(summaries.where(JobRow.id.in_({job.id for job in known}))))
         changed = {job.id for job in known if (job.id, job.status, job.progress) not in current}
-        rows = session.scalars(sa.select(JobRow).where(JobRow.id.in_(changed))) if changed else []
+        rows = session.scalars(sa.select(JobRow).where(JobRow.id.in_(changed))).all() if changed else []
         return dict.fromkeys(changed) | {row.id: Job.of(row) for row in rows}
 
 

@@ -15,7 +15,7 @@ Pointers = dict[str, str]
 def read_pointers(storage: Storage, versions: Collection[tuple[str, int]]) -> dict[str, Pointers]:
     """For each model in `versions`: its aliases, its latest version, and those given that still exist."""
     found: dict[str, Pointers] = {name: {} for name, _ in versions}
-    names, numbers = sa.bindparam("names", list(found), expanding=True), {number for _, number in versions}
+    names, numbers = list(found), {number for _, number in versions}
     stored = sa.select(ModelVersion.name).where(ModelVersion.name.in_(names))
     query = sa.union_all(
         sa.select(Alias.name, Alias.version, Alias.alias).where(Alias.name.in_(names)),

@@ -6,8 +6,9 @@ from app.http.receiving import Upload
 from app.models.cache import LoadedModel
 from app.predictions.inputs import Batch, read_batch
 from app.predictions.options import PredictQuery
-from app.predictions.replies import Reply, render
+from app.predictions.replies import JSON, Reply, render
 from app.predictions.results import Result, predict, refuse_warnings
+from app.process.budget import need
 from app.settings import Settings
 
 
@@ -15,6 +16,8 @@ def answer(
     loaded: LoadedModel, upload: Upload, query: PredictQuery, media_type: str, settings: Settings
 ) -> Reply:
     batch = read_batch(loaded.model, upload, query, settings)
+    if media_type != JSON:  # CSV and Arrow are written from a copy of the answers, column by column
+        need("columns", 8 * len(batch.matrix) * loaded.model.target.n_classes)
     return render(media_type, loaded.ref, predict_batch(loaded, batch, settings), batch.ids, batch.warnings)
 
 

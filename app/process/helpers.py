@@ -21,15 +21,18 @@ import psutil
 
 from app.errors import ServiceError, Unavailable, explain
 from app.process.budget import MemoryBudget, Share, current_share
+from app.process.limits import request_memory_limit
 from app.process.logs import configure_logging, request_id
 from app.process.startup import importing, use_one_heap, yield_to_parent
-from app.settings import MIB, Settings
+from app.settings import GIB, MIB, Settings
 
 Result = TypeVar("Result")
 
 WATCH_SECONDS = 0.02
 # Calls that are expected to need more than this leave one helper free for smaller ones.
 LARGE_BYTES = 32 * MIB
+# A helper may grow by this much uncounted, since even a tiny file can make it load a library.
+LEEWAY_BYTES = 64 * MIB
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +41,8 @@ class Helpers:
     """The first helper starts at once, and the others when they are first needed."""
 
     def __init__(self, settings: Settings, modules: Sequence[str]) -> None:
-        count = max(2, (settings.threads or os.cpu_count() or 1) // 4)
+        cores = settings.threads or os.cpu_count() or 1
+        count = max(2, min(cores // 4, request_memory_limit(settings) // GIB))
         self._start = partial(_Helper, settings, modules)
         self._idle: list[_Helper] = []
         self._turns, self._large_turns = asyncio.Semaphore(count), asyncio.Semaphore(count - 1)
@@ -59,7 +63,8 @@ class Helpers:
         """Make a picklable call for the current request, once there is a helper and this much memory."""
         share = current_share.get()
         async with self._large_turns if expected_bytes > LARGE_BYTES else nullcontext():
-            await share.reserve("helper", min(expected_bytes, share.most))
+            # A mere guess does not take the whole budget, for which predictions would then have to wait.
+            await share.reserve("helper", min(expected_bytes, share.most * 3 // 4))
             async with self._turns:
                 helper = self._take()
                 try:
@@ -115,7 +120,7 @@ class _Helper:
                 while not (await asyncio.wait([running], timeout=WATCH_SECONDS))[0]:
                     if not self.is_alive():
                         raise BrokenExecutor  # the pool misses a death in the middle of a reply
-                    share.need("helper", self._memory() - at_rest)
+                    share.need("helper", self._memory() - at_rest - LEEWAY_BYTES)
             finally:
                 running.cancel()
         except BaseException:  # it took too much memory, or the server is stopping

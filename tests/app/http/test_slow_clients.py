@@ -46,6 +46,7 @@ def test_silent_clients_are_dropped_quietly(impatient):
     assert "traceback" not in impatient.log().lower()
 
 
+@pytest.mark.long
 def test_a_slow_but_steady_client_is_served(impatient):
     connection = begin(impatient, "POST", "/datasets", length=len(TABLE))
     for start in range(0, len(TABLE), step := len(TABLE) // 8):
@@ -55,6 +56,7 @@ def test_a_slow_but_steady_client_is_served(impatient):
     assert (status, dataset["n_rows"]) == (201, 344)
 
 
+@pytest.mark.long
 def test_a_client_that_does_not_take_its_reply_is_dropped(impatient):
     def is_connected():
         peers = [each.raddr for each in psutil.Process(impatient.pid).net_connections()]

@@ -142,6 +142,7 @@ def test_the_wrong_file_is_refused_by_its_first_bytes(server, path, named):
     assert (status, named in refusal["detail"]) == (422, True)
 
 
+@pytest.mark.long
 def test_helpers_yield_to_the_server_and_end_with_it(tmp_path):
     with Server(tmp_path, workers=0, job_niceness=5) as server:
         (helper,) = server.helpers()
