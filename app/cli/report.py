@@ -23,6 +23,11 @@ SCORES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
+_CLASS_DETAILS = {
+    "threshold": "Threshold",
+    "average_precision": "Average precision",
+    "baseline_log_loss": "Log loss with no model",
+}
 
 
 def print_report(client: "Client", ref: str, *, as_json: bool, **extras: Any) -> None:
@@ -67,10 +72,20 @@ def print_metrics(metrics: Metrics) -> None:
     rows = [(title, scores[key]) for key, title in SCORES.items() if scores.get(key) is not None]
     if metrics["task"] == "classification":
         rows.append(("Accuracy with no model", 1 - metrics["baseline_error"]))
+        if (positive := metrics.get("positive_class")) is not None:
+            rows.append(("Positive class", str(positive)))
+        rows += [(title, scores[key]) for key, title in _CLASS_DETAILS.items() if scores.get(key) is not None]
     else:
         rows.append(("RMSE with no model", metrics["baseline_error"] ** 0.5))
     say(metrics["description"])
     print_table(None, rows)
+    for other in (metrics.get("estimates") or [])[1:]:
+        score = (
+            ("accuracy", 1 - other["error"])
+            if metrics["accuracy"] is not None
+            else ("RMSE", other["error"] ** 0.5)
+        )
+        say(f"For comparison, the {other['method'].replace('_', '-')} {score[0]} is {score[1]:.4g}.")
 
 
 def _print_importances(importances: list[Importance]) -> None:
