@@ -1,4 +1,8 @@
-"""Uploads over HTTP, typed, profiled and stored, beside pandas merely reading the same file."""
+"""Uploads over HTTP, typed, profiled and stored, beside pandas merely reading the same file.
+
+The large CSV is a business export of 30 columns. Its memory is the sum of the peaks of the API process and
+its helper processes, with all that they hold at rest. The wide tables have 200 rows and 20,000 columns.
+"""
 
 import gzip
 import itertools
@@ -157,7 +161,9 @@ def _memory_and_waits(
     with ThreadPoolExecutor(1) as pool:
         waits = pool.submit(_keep_calling, server, model, done)
         try:
-            peak = peak_memory(server.pid, partial(_send, client, path))
+            peak = _peak_of_all(
+                [server.pid, *(one.pid for one in server.helpers())], partial(_send, client, path)
+            )
         finally:
             done.set()
     memory = f"{peak / 10**6:,.0f} MB, {peak / size:.1f}x the file"
@@ -167,6 +173,14 @@ def _memory_and_waits(
     yield Figure(
         f"{name}: /health/live and predict meanwhile", answers, target="each under 1 s", met=slowest < 1
     )
+
+
+def _peak_of_all(pids: list[int], call: Callable[[], Any]) -> int:
+    """The sum of these processes' peaks during one call, though they may not come at once."""
+    first, *others = pids
+    peaks: list[int] = []
+    peaks.append(peak_memory(first, lambda: peaks.append(_peak_of_all(others, call)) if others else call()))
+    return sum(peaks)
 
 
 def _keep_calling(server: Server, model: str, done: threading.Event) -> list[float]:

@@ -54,7 +54,7 @@ def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
     if best is None:
         return []
     spelling, parsed = best
-    warnings = []
+    warnings: list[str] = []
     if parsed.bad.any() and not hints.decimal:
         parsed, warnings = _with_other_spellings(texts, parsed, spelling, hints)
     if not parsed.is_bare:

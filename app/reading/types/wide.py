@@ -73,7 +73,7 @@ def _numbers(
     is_plain = ~is_odd.reshape(shape).any(axis=1) & ~is_blank.reshape(shape).all(axis=1)
 
     numbers = parsed.values.reshape(shape)
-    has_fractions = (numbers > np.floor(numbers)).any(axis=1).tolist()
+    has_fractions = list(map(bool, np.count_nonzero(numbers > np.floor(numbers), axis=1)))
     floats = pa.array(parsed.values, mask=is_blank)
     integers = floats.cast(pa.int64(), safe=False)
     spelling = spelling.with_markers(cells, parsed)
