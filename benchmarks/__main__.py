@@ -32,6 +32,7 @@ TOPICS = (
     "search",
     "intervals",
     "explaining",
+    "drift",
     "operations",
     "tools",
 )

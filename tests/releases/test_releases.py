@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 import ensembles
-from tests.app.calls import ended
+from tests.app.calls import ended, problem
 from tests.releases.make import answer, scores
 from tests.servers import Server
 
@@ -69,3 +69,21 @@ def test_database(release, database_url, tmp_path):
             assert scores(client, "random_forest", dataset["id"]) == expected["scores"]
         counts = re.findall(r"treeserve_job_seconds_count\{.*\} (.*)", client.get("/metrics").text)
         assert sum(map(float, counts)) == client.get("/jobs").json()["total"]
+        check_life_after_training(client, "random_forest", dataset)
+
+
+def check_life_after_training(client, name, dataset):
+    """An old version has what its job and dataset could tell, and says what it lacks."""
+    version = client.get(f"/models/{name}").json()
+    assert (version["dataset_name"], version["settings"]["algorithm"]) == (dataset["name"], name)
+    oldest = client.get(f"/models/{name}/history").json()["items"][-1]
+    assert (oldest["action"], oldest["version"], oldest["key"]) == ("version_added", 1, None)
+    assert "earlier release" in problem(client.get(f"/models/{name}/drift"), 404)["detail"]
+
+    def job(path, **body):
+        return client.post(path, params={"wait": 200}, json={"dataset_id": dataset["id"], **body}).json()
+
+    assert "earlier release" in job(f"/models/{name}/scores")["result"]["why_no_drift"]
+    retrained = job("/jobs", like=name, promote=True)["model"]
+    assert client.get(f"/models/{name}/drift").json()["model"] == retrained
+    assert "trained on" in job("/comparisons", models=[version["ref"]] * 2)["error"]

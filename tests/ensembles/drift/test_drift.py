@@ -137,11 +137,11 @@ def test_a_shallow_tree_is_judged_against_its_own_answers():
 
 @pytest.mark.parametrize("cuts", [[175], [165, 180]])
 def test_a_classifier_expects_more_errors_on_harder_rows(cuts):
-    rows, new = customers(3000, seed=0).drop(columns="street"), customers(4000, seed=1)
+    rows, new = customers(3000, seed=0), customers(4000, seed=1)
     model, baseline = watched(rows, np.digitize(spend(rows), cuts))
-    truth = np.digitize(spend(new, seed=2), cuts)
-    for part in (np.ones(len(new), bool), (new["height"] - cuts[-1]).abs().to_numpy() < 4):
-        report = measure_drift(count(model, baseline, new[part]))
-        error = np.mean(model.predict(new[part]) != truth[part])
-        assert report.expected_error == pytest.approx(error, abs=0.04)
-        assert report.predictions.drifted == (not part.all())
+    is_wrong = model.predict(new) != np.digitize(spend(new, seed=2), cuts)
+    is_hard = model.predict_proba(new).max(axis=1) < 0.8
+    usual, hard = (measure_drift(count(model, baseline, part)) for part in (new, new[is_hard]))
+    assert usual.expected_error == pytest.approx(is_wrong.mean(), abs=0.02)
+    assert hard.expected_error == pytest.approx(is_wrong[is_hard].mean(), abs=0.04)
+    assert (usual.predictions.drifted, hard.predictions.drifted) == (False, True)
