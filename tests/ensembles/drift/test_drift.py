@@ -142,6 +142,7 @@ def test_a_classifier_expects_more_errors_on_harder_rows(cuts):
     is_wrong = model.predict(new) != np.digitize(spend(new, seed=2), cuts)
     is_hard = model.predict_proba(new).max(axis=1) < 0.8
     usual, hard = (measure_drift(count(model, baseline, part)) for part in (new, new[is_hard]))
-    assert usual.expected_error == pytest.approx(is_wrong.mean(), abs=0.02)
+    # On tables this small, each side has a standard error of nearly a point.
+    assert usual.expected_error == pytest.approx(is_wrong.mean(), abs=0.03)
     assert hard.expected_error == pytest.approx(is_wrong[is_hard].mean(), abs=0.04)
     assert (usual.predictions.drifted, hard.predictions.drifted) == (False, True)
