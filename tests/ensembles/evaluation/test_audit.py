@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from ensembles import RandomForest
+from tests.ensembles.misleading_tables import apart, daily_trend, fraud, natural_repeats
 from tests.ensembles.tables import coin_flips, metrics_of, mixed_table
+from tests.servers import PENGUINS
 
 FOREST = RandomForest(n_estimators=60)
 
@@ -73,3 +75,26 @@ def test_too_few_trees_leave_the_curve_falling():
     X, y = mixed_table("regression", 3000)
     assert warnings_about("still falling", X, y, RandomForest(n_estimators=6))
     assert not warnings_about("still falling", X, y, RandomForest(n_estimators=100))
+
+
+def test_rows_that_repeat_in_skewed_or_few_columns_are_no_duplicates():
+    assert not warnings_about("duplicates", *apart(natural_repeats()))
+    rate = np.random.default_rng(0).integers(50, size=300)
+    assert not warnings_about("duplicates", rate[:, None], rate > 25)
+    x = np.random.default_rng(0).normal(size=400).round(2)
+    assert not warnings_about("duplicates", x[:, None], np.where(np.arange(400) % 9, 20 + 5 * x, -9999))
+
+
+def test_a_timeline_is_no_leak():
+    assert not warnings_about("leak", *apart(daily_trend().eval("y = y + index")))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_rows_that_change_sides_are_no_falling_curve(seed):
+    X = pd.read_csv(PENGUINS)
+    assert not warnings_about("still falling", X, X.pop("species"), RandomForest(), seed=seed)
+
+
+def test_better_probabilities_beat_the_baseline_even_if_no_answer_changes():
+    X, y = apart(fraud())
+    assert not warnings_about("baseline", X, (y == "fraud") & (np.arange(len(y)) % 2 == 0))
