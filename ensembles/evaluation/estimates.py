@@ -17,6 +17,8 @@ from ensembles.schema import TrainingData
 
 # A model of the past trains on fewer rows, so its squared error may be this much higher for that alone.
 CLEARLY_WORSE = 1.1
+# A few very large errors make the mean uncertain. From this ratio up, it is safer to believe it anyway.
+FAR_WORSE = 2.0
 HOLDOUT_DESCRIPTION = "Scored on the validation dataset, which the model did not train on."
 
 # Called with a fold's number and the rows that it may see.
@@ -163,7 +165,8 @@ def is_clearly_worse(forward: Estimate, shuffled: Estimate) -> bool:
     errors, weights = forward.squared_errors, forward.weights
     error = np.average(errors, weights=weights)
     reference = np.average(shuffled.squared_errors, weights=shuffled.weights)
-    return bool(error > max(CLEARLY_WORSE * reference, reference + 2 * standard_error(errors, weights)))
+    beyond_chance = min(reference + 2 * standard_error(errors, weights), FAR_WORSE * reference)
+    return bool(error > max(CLEARLY_WORSE * reference, beyond_chance))
 
 
 def headline_first(forward: Estimate, others: Sequence[Estimate]) -> list[Estimate]:

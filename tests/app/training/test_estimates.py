@@ -215,7 +215,7 @@ def test_every_way_to_predict_gives_the_calibrated_answer_at_the_kept_threshold(
     ]
     assert client.post(f"/v2{url}/infer", json={"inputs": inputs}).json()["outputs"][0]["data"] == labels
     scoring = client.post(f"{url}/scores?wait=60", json={"dataset_id": upload(client, rows)["id"]}).json()
-    scores = client.get(f"/jobs/{scoring['id']}/result", headers={"Accept": "text/csv"}).text
+    scores = client.get(f"/jobs/{scoring['id']}/scores", headers={"Accept": "text/csv"}).text
     assert [line.split(",")[0].strip('"') for line in scores.splitlines()[1:]] == labels
     session = onnxruntime.InferenceSession(client.get(f"{url}/onnx").content)
     exported = session.run(None, {name: rows[name].to_numpy() for name in rows})

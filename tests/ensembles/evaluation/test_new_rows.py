@@ -164,4 +164,8 @@ def test_the_scikit_learn_classifier_agrees_with_an_evaluated_model():
 
 def test_fingerprints_never_change_since_they_are_stored():
     data = TrainingData.prepare(np.array([[0.0, 1.5], [-0.0, 1.5], [np.nan, -3]]), [1.5, 1.5, 2])
-    assert ensembles.fingerprints(data).tolist() == [1180111774336753192, 1180111774336753192, 8487837433561474092]
+    assert ensembles.fingerprints(data).tolist() == [
+        1180111774336753192,
+        1180111774336753192,
+        8487837433561474092,
+    ]
