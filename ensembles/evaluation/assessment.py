@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ensembles.arrays import Floats
-from ensembles.evaluation.audit import audit_answers, audit_training, audit_trend
+from ensembles.evaluation.audit import audit_answers, audit_training
 from ensembles.evaluation.calibration import fit_calibration
 from ensembles.evaluation.estimates import (
     HOLDOUT_DESCRIPTION,
@@ -172,8 +172,6 @@ def finish(
     most_used = [entry["feature"] for entry in importances["impurity"]]
     if headline.method == "holdout":
         warnings += headline.data.warnings
-    elif headline.method == "forward":
-        warnings += audit_trend(headline)
     warnings += audit_training(estimates[within], answers[within], most_used)
     warnings += audit_answers(headline, answers[0])
 

@@ -7,6 +7,7 @@ from ensembles.evaluation.answers import Answers, losses, squared_errors, standa
 from ensembles.evaluation.estimates import Estimate
 from ensembles.evaluation.fingerprints import fingerprints, hash_rows, with_cells_shuffled
 from ensembles.evaluation.metrics import best_constant
+from ensembles.evaluation.trends import time_feature, trend_slope
 from ensembles.schema import TrainingData
 
 LEAK_SUSPECTS = 3
@@ -21,7 +22,11 @@ MAX_NAMED_CLASSES = 5
 
 def audit_answers(estimate: Estimate, answers: Answers) -> list[str]:
     """The warnings that apply to any scored table."""
-    warnings = [_no_better_than_baseline(estimate, answers), _never_predicted(estimate.data, answers)]
+    warnings = [
+        _trend(estimate),
+        _no_better_than_baseline(estimate, answers),
+        _never_predicted(estimate.data, answers),
+    ]
     return [warning for warning in warnings if warning]
 
 
@@ -36,25 +41,14 @@ def audit_training(estimate: Estimate, answers: Answers, most_used: list[str]) -
     return [warning for warning in warnings if warning]
 
 
-def audit_trend(forward: Estimate) -> list[str]:
-    """A warning if, period after period, the target leaves the range of the past on the same side."""
-    data, fold_of_row = forward.data, forward.fold_of_row
-    if data.target.n_classes or data.times is None or fold_of_row is None:
-        return []
-    for sign, direction in ((1, "rising"), (-1, "falling")):
-        y, shortfall = sign * data.y, sign * (forward.y - forward.outputs[:, 0])
-        is_beyond = []
-        for in_window in (fold_of_row == fold for fold in np.unique(fold_of_row)):
-            rows = forward.rows[in_window]
-            edge_of_past = np.quantile(y[~(data.times >= data.times[rows].min())], 0.95)
-            is_beyond.append(np.mean(y[rows] > edge_of_past) > 0.2 and shortfall[in_window].mean() > 0)
-        if all(is_beyond):
-            return [
-                f"The target keeps {direction} with time, and trees cannot follow a trend past the range "
-                "that they trained on. So the error grows with the distance from the last training row. "
-                "Retrain often, or predict the change from a recent value."
-            ]
-    return []
+def _trend(estimate: Estimate) -> str | None:
+    if not (slope := trend_slope(estimate)):
+        return None
+    return (
+        f"The target keeps {'rising' if slope > 0 else 'falling'} with time, and trees cannot follow a trend "
+        "past the range that they trained on. So the error grows with the distance from the last training "
+        "row. Retrain often, or predict the change from a recent value."
+    )
 
 
 def _number_distinct(hashes: Words) -> tuple[Offsets, Offsets]:
@@ -148,9 +142,8 @@ def _leak(data: TrainingData, distinct_rows: Offsets, most_used: list[str]) -> s
 
 def _is_time(data: TrainingData, feature: int) -> bool:
     """A row's time is known before its outcome. What it gives away, the forward estimate takes back."""
-    if data.time_guess is not None:
-        return data.time_guess.column == data.schema.names[feature]
-    return data.times is not None and np.array_equal(data.times, data.matrix[:, feature], equal_nan=True)
+    is_guessed = data.time_guess is not None and data.time_guess.column == data.schema.names[feature]
+    return is_guessed or feature == time_feature(data)
 
 
 def _predicts_alone(data: TrainingData, feature: int, shuffled_rows: Offsets) -> bool:

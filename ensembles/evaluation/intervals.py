@@ -11,7 +11,8 @@ import numpy as np
 from ensembles.arrays import Floats, Offsets
 from ensembles.errors import InputError
 from ensembles.evaluation.estimates import Estimate
-from ensembles.evaluation.report import Intervals
+from ensembles.evaluation.report import Intervals, Trend
+from ensembles.evaluation.trends import time_feature, trend_slope
 from ensembles.folds import assign_folds
 from ensembles.learners import RandomForest
 from ensembles.model import Model
@@ -65,9 +66,17 @@ def fit_intervals(
         factors=above.tolist(),
         factors_below=None if below is None else below.tolist(),
         noise_floor=noise_floor,
+        trend=_trend(estimate),
         is_never_negative=is_never_negative,
     )
     return replace(model, report={**model.report, REPORT_KEY: intervals.model_dump(mode="json")})
+
+
+def _trend(estimate: Estimate) -> Trend | None:
+    slope = trend_slope(estimate)
+    if not slope or (feature := time_feature(estimate.data)) is None:
+        return None
+    return Trend(feature=feature, since=np.nanmax(estimate.data.matrix[:, feature]), slope=slope)
 
 
 def _ranks(levels: Floats, n_scores: int) -> Offsets:
@@ -105,6 +114,9 @@ def interval_bounds(model: Model, matrix: Floats, predictions: Floats, level: fl
     above = np.interp(level, intervals.levels, intervals.factors)
     below = np.interp(level, intervals.levels, intervals.factors_below or intervals.factors)
     lower, upper = predictions - below * noise, predictions + above * noise
+    if (trend := intervals.trend) and trend.feature < matrix.shape[1]:  # an uploaded report can say anything
+        change = trend.slope * np.nan_to_num(matrix[:, trend.feature] - trend.since).clip(min=0)
+        lower, upper = lower + change.clip(max=0), upper + change.clip(min=0)
     if intervals.is_never_negative:
         return lower.clip(min=0), upper.clip(min=0)
     return lower, upper

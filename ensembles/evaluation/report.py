@@ -178,6 +178,14 @@ class Importances(Section):
     impurity: list[ImpurityImportance]
 
 
+class Trend(Section):
+    """After the time `since`, the target is expected to change by `slope` for each unit of a feature."""
+
+    feature: Annotated[int, Field(ge=0)]
+    since: float
+    slope: float
+
+
 class Intervals(Section):
     """An interval at `levels[i]` reaches `factors[i]` times the row's noise above the prediction."""
 
@@ -187,6 +195,8 @@ class Intervals(Section):
     """How far it reaches below the prediction, if not as far as above."""
     noise_floor: Annotated[float, Field(gt=0)]
     """Added to the noise forest's answer, so that no interval collapses."""
+    trend: Trend | None = None
+    """The predictions cannot follow it, so the bound on its side does."""
     is_never_negative: bool = False
     """Whether no target was below 0, where bounds then stop."""
 

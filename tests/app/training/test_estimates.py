@@ -63,12 +63,12 @@ def test_a_trend_is_validated_forward_and_the_intervals_follow(client):
     assert metrics["error"] > 3 * metrics["estimates"][1]["error"]
     (warning,) = metrics["warnings"]
     assert "cannot follow a trend" in warning
-    reply = predicted(client, job, future, interval=0.9)
+    reply = predicted(client, job, future)
     assert metrics["rmse"] == pytest.approx(
         np.sqrt(np.mean((reply["predictions"] - future["y"]) ** 2)), rel=0.33
     )
-    shuffled = predicted(client, trained(client, past, time_column=False)[0], future, interval=0.9)
-    assert covered(reply, future["y"]) > max(0.5, 2 * covered(shuffled, future["y"]))
+    far_future = daily_trend()[600:]
+    assert covered(predicted(client, job, far_future, interval=0.9), far_future["y"]) > 0.85
 
 
 def test_the_timeline_is_found_in_an_excluded_column_and_can_be_overridden(client):
