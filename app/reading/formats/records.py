@@ -14,6 +14,8 @@ from app.reading.formats.dialect import LONGEST_ROW, Dialect, row_too_long
 from app.reading.formats.grid import Body, MalformedLine, malformed_error
 from ensembles.errors import InputError
 
+# Larger blocks leave holes in the heap: at 4 MiB, reading takes a third more memory.
+_BLOCK = 2**20
 _MOST_MALFORMED = 100_000
 _LINE_END = r"\r\n|\r|\n"
 
@@ -65,7 +67,10 @@ def read_records(span: Span) -> Body:
 
 
 def _read(span: Span, invalid: list[arrow_csv.InvalidRow] | None, use_threads: bool) -> pa.Table:
-    """Arrow numbers its invalid rows only on one thread, so they are collected in a second attempt."""
+    """Arrow numbers its invalid rows only on one thread, so they are collected in a second attempt.
+
+    That attempt also has blocks large enough for the longest row.
+    """
 
     def collect(row: arrow_csv.InvalidRow) -> str:
         assert invalid is not None
@@ -81,7 +86,7 @@ def _read(span: Span, invalid: list[arrow_csv.InvalidRow] | None, use_threads: b
             arrow_csv.ReadOptions(
                 column_names=schema.names,
                 use_threads=use_threads,
-                block_size=max(LONGEST_ROW, span.width * 4096),
+                block_size=max(_BLOCK if invalid is None else LONGEST_ROW, span.width * 4096),
             ),
             arrow_csv.ParseOptions(
                 delimiter=span.dialect.separator,

@@ -44,8 +44,7 @@ def is_quicker_cell_by_cell(cells: ArrowColumn, hints: Hints) -> bool:
     if probe is cells:
         return True
     _, parsed = _fewest_bad(probe, _spellings(hints.missing, hints.decimal, "")[:2])
-    is_varied = len(np.unique(parsed.values)) > 0.8 * len(probe)
-    return parsed.is_bare and (is_varied or (is_whole(parsed.values) and not hints.digits_are_codes))
+    return parsed.is_bare and len(np.unique(parsed.values)) > 0.8 * len(probe)
 
 
 def read_numbers(texts: Texts, hints: Hints) -> TypedColumn | list[str]:
