@@ -9,7 +9,8 @@ from ensembles.arrays import Flags, Floats
 from ensembles.schema.dates import DAY
 
 _LEAST_REACH, _MOST_REACH = 3, 30
-_ROWS_SAMPLED = 500
+_ROWS_SAMPLED = 200
+_LONG_ROW = 4096
 _YEAR = 366 * DAY
 
 
@@ -57,3 +58,17 @@ class Ranges(NamedTuple):
     def stored(self) -> StoredRanges:
         reach = self.reach.astype(int).tolist()
         return StoredRanges(low=self.low.tolist(), high=self.high.tolist(), reach=reach)
+
+
+def column_extremes(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's minimum and maximum, which a blank makes NaN."""
+    n_rows, n_columns = values.shape
+    n_joined = _LONG_ROW // n_columns
+    if not values.flags.c_contiguous or not 1 < n_joined < n_rows // 4:
+        return values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
+    # NumPy reduces a row at a time, which is slow for short rows. So they are first joined into long ones.
+    n_whole = n_rows - n_rows % n_joined
+    joined, rest = values[:n_whole].reshape(-1, n_joined * n_columns), values[n_whole:]
+    low = np.vstack([joined.min(axis=0).reshape(-1, n_columns), rest]).min(axis=0)
+    high = np.vstack([joined.max(axis=0).reshape(-1, n_columns), rest]).max(axis=0)
+    return low, high

@@ -20,7 +20,7 @@ from ensembles.schema.findings import Findings
 from ensembles.schema.input_tables import InputTable, Positions, input_table
 from ensembles.schema.levels import UNSEEN
 from ensembles.schema.names import check_distinct, match_names
-from ensembles.schema.ranges import Ranges, StoredRanges
+from ensembles.schema.ranges import Ranges, StoredRanges, column_extremes
 from ensembles.schema.spelling import DateOrder, DecimalMark
 from ensembles.schema.stored import read_stored
 
@@ -160,7 +160,7 @@ class Schema:
         """This schema with the blanks and the ranges of its training matrix."""
         values = matrix[:, : len(self.names)]
         # A blank makes its column's minimum NaN, so only those columns need another pass.
-        low, high = values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
+        low, high = column_extremes(values)
         has_blanks = np.isnan(low)
         for at in np.flatnonzero(has_blanks).tolist():
             low[at], high[at] = np.fmin.reduce(values[:, at]), np.fmax.reduce(values[:, at])

@@ -29,7 +29,7 @@ _SHAPES = (
 )
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _ESCAPE = re.compile(rb'\\["\\]')
-_SECOND_RECORD = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+_OBJECT_START = re.compile(rb"\s*\{")
 _BLOCK = 2**22
 _SLICE_BYTES = 2**19
 _STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|Infinity')
@@ -74,7 +74,7 @@ class JsonRows:
 
 def read_json(data: bytes, limits: Limits) -> JsonRows | RawTable:
     """A document that holds its table by column gives a table at once."""
-    if _SECOND_RECORD.match(data):
+    if _has_an_object_a_line(data):
         return JsonRows(decode_json(data, msgspec.json.Decoder(Raw).decode_lines, limits), format="jsonl")
     document = decode_json(data, _DOCUMENT.decode, limits)
     if isinstance(document, list):
@@ -95,6 +95,12 @@ def read_json(data: bytes, limits: Limits) -> JsonRows | RawTable:
     if "rows" in document or "data" in document:
         raise InputError(f"The JSON does not hold a table. {_SHAPES}", field="rows")
     return JsonRows([Raw(msgspec.json.encode(document))])
+
+
+def _has_an_object_a_line(data: bytes) -> bool:
+    first = _OBJECT_START.match(data)
+    end = data.find(b"\n" if b"\n" in data else b"\r", first.end()) if first else -1
+    return end > 0 and bool(_OBJECT_START.match(data, end)) and data[:end].rstrip().endswith(b"}")
 
 
 def decode_json(data: bytes, decode: Callable[[bytes], Decoded], limits: Limits) -> Decoded:
@@ -125,13 +131,11 @@ def _unreadable(error: Exception, data: bytes) -> InputError:
 
 def _check_depth(data: bytes, limit: int) -> None:
     """Refuse deep nesting before a recursive parser meets it."""
-    if data.count(b"[") + data.count(b"{") <= limit:
-        return
     marks = np.frombuffer(
         _ESCAPE.sub(b"", data).translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8
     )
     depth, in_string = 0, False
-    for start in range(0, len(marks), _BLOCK):
+    for start in range(0, len(marks) if len(marks) > limit else 0, _BLOCK):
         block = marks[start : start + _BLOCK]
         quotes = block == ord('"')
         inside = np.logical_xor.accumulate(quotes) ^ in_string

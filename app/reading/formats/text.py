@@ -10,7 +10,8 @@ from ensembles.errors import InputError
 from ensembles.schema import listing
 
 # With more candidates, chardet takes some Windows-1252 files for Big5.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_AS_UTF8 = {"ascii", "utf-8", "utf-8-sig"}
 
 
 class Text(NamedTuple):
@@ -23,16 +24,23 @@ class Text(NamedTuple):
 
 def decode_text(content: Content, encoding: str | None) -> Text:
     data = read_all(content)
-    if encoding is None:
-        encoding = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"]
-        if encoding is None:
-            raise InputError(
-                "The file is neither text nor a table in a format that can be read. If it is text, name its "
-                "encoding with the `encoding` option.",
-                field="encoding",
-            )
-        if encoding.lower().startswith("utf-8"):
-            return Text(content, "utf-8", [])
+    if encoding is not None:
+        return _decoded(data, encoding)
+    encoding = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is not None:
+        return Text(content, "utf-8", []) if encoding.lower() in _AS_UTF8 else _decoded(data, encoding)
+    # To chardet, control characters make a file binary. Some exports pad or separate their cells with them.
+    text = _decoded(data, "utf-8")
+    if text.undecodable_lines:
+        raise InputError(
+            "The file is neither text nor a table in a format that can be read. If it is text, name its "
+            "encoding with the `encoding` option.",
+            field="encoding",
+        )
+    return text
+
+
+def _decoded(data: bytes, encoding: str) -> Text:
     encoding = codecs.lookup(encoding).name
     try:
         return Text(data.decode(encoding).encode(), encoding, [])

@@ -56,6 +56,7 @@ SAVED = {
     "cp1252": (CLEAN.encode("cp1252"), 0),
     "utf-16": (CLEAN.replace(",", "\t").encode("utf-16"), 0),
     "separate accents": (CLEAN.replace("ü", "u\u0308", 1), 0),
+    "padded with NULs": (CLEAN.replace("Paris", "Paris\0\0\0"), 0),
     "gzip": (gzip.compress(CLEAN.encode()), 0),
     "trailing separators": (CLEAN.replace("\n", ",\n"), 0),
     "trailing separators on rows only": (HEADER + ROWS.replace("\n", ",\n"), 0),

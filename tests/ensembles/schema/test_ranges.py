@@ -64,6 +64,16 @@ def test_a_schema_from_before_ranges_and_zones_reads_as_it_did():
         assert (matrix.T.tolist(), told) == ([[0.45, 1e9], seconds], [])
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_each_columns_range_is_that_of_its_known_values(order):
+    values = np.random.default_rng(0).normal(size=(9001, 3)).copy(order)
+    values[-1], values[5, 1] = [9, -9, 0], np.nan
+    columns = TrainingData.prepare(values, np.arange(9001) % 2).schema.columns
+    assert [column.low for column in columns] == np.nanmin(values, axis=0).tolist()
+    assert [column.high for column in columns] == np.nanmax(values, axis=0).tolist()
+    assert [column.has_blanks for column in columns] == [False, True, False]
+
+
 def test_ranges_that_do_not_fit_the_columns_are_refused():
     stored = schema_of(a=[1, 2], b=[3, 4]).to_json()
     with pytest.raises(ModelFileError):
