@@ -19,6 +19,8 @@ from ensembles.schema import PERCENT, Column, Spelling, is_instant
 _UNSETTLED = b"treeserve.unsettled"
 _CONVENTIONS_KEY = b"treeserve.habits"
 _CONVENTIONS = TypeAdapter(Conventions)
+# So short a column takes little room however it is stored, and choosing how would slow a wide table down.
+_SHORT_COLUMN = 1000
 _CELLS_A_GROUP = 2**23
 
 
@@ -36,7 +38,7 @@ def write_table(
         values = column.values.dictionary_decode() if column.type == "text" else column.values
         fields.append(column.spelling.attach(pa.field(name, values.type, nullable=values.null_count > 0)))
         arrays.append(values)
-        if pa.types.is_integer(values.type):
+        if pa.types.is_integer(values.type) and len(values) > _SHORT_COLUMN:
             # With their bytes set apart they compress about as well as in a dictionary, and faster.
             split.append(name)
             codecs[name] = "zstd" if _repeats(values) else "lz4"
@@ -64,8 +66,8 @@ def write_table(
 
 
 def _repeats(values: pa.Array | pa.ChunkedArray) -> bool:
-    """Judged by the first rows. A short column takes little room however it is stored."""
-    return len(values) > 1000 and bool(
+    """Judged by the first rows."""
+    return len(values) > _SHORT_COLUMN and bool(
         pc.count_distinct(values[:10_000]).as_py() < min(len(values), 10_000) / 2
     )
 

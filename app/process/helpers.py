@@ -5,6 +5,7 @@ helper takes against the request's share of memory, and kills the helper if the 
 """
 
 import asyncio
+import gc
 import importlib
 import logging
 import multiprocessing
@@ -149,6 +150,10 @@ def _prepare(settings: Settings, modules: Sequence[str]) -> None:
     with importing():
         for module in modules:
             importlib.import_module(module)
+    from app.process.memory import use_jemalloc  # not above: the server starts a helper before Arrow loads
+
+    use_jemalloc()
+    gc.set_threshold(100_000)  # A wide table makes many objects and no cycles.
 
 
 def _exit_with_parent() -> None:

@@ -35,8 +35,11 @@ class Span(NamedTuple):
 
 def read_records(span: Span) -> Body:
     invalid: list[arrow_csv.InvalidRow] = []
+    is_large = span.end - span.start > LONGEST_ROW
+    if is_large:
+        pa.default_memory_pool().release_unused()  # such as the copy in which the encoding was found
     try:
-        table = _read(span, None, use_threads=span.end - span.start > LONGEST_ROW)
+        table = _read(span, None, use_threads=is_large)
     except pa.ArrowInvalid:
         try:
             table = _read(span, invalid, use_threads=False)

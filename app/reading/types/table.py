@@ -22,7 +22,7 @@ from ensembles.schema import (
     quoted,
 )
 
-_LARGE_COLUMN_BYTES = 2**22
+_LONG_COLUMN = 500_000
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -34,7 +34,7 @@ def type_table(raw: RawTable, hints: Sequence[Hints], threads: int) -> tuple[lis
 
     def read(position: int) -> TypedColumn:
         cells = pending.pop(position)
-        if cells.nbytes > _LARGE_COLUMN_BYTES:
+        if len(cells) > _LONG_COLUMN:
             # The text of earlier columns lay in small pieces, which the allocator would keep but not reuse.
             pa.default_memory_pool().release_unused()
         return plain.get(position) or type_column(cells, hints[position], raw.declares_types)
