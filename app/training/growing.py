@@ -8,33 +8,23 @@ from typing import Any
 import numpy as np
 
 import ensembles
+from app.datasets.plan import ColumnPlan
 from app.jobs.context import JobContext, TaskResult
 from app.training.inputs import evaluation_options, training_data
 from ensembles.arrays import Floats
 
 # Rough shares of the time, for the progress bar.
-CHOOSING_LEAVES, GROWING_WITH_OUT_OF_BAG, GROWING_WITH_FOLDS, SHARDS = 0.05, 0.8, 0.2, 0.9
+CHOOSING_LEAVES, GROWING_WITH_OUT_OF_BAG, GROWING_WITH_FOLDS = 0.05, 0.8, 0.2
 
 
 def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.Model:
-    data, options = training_data(job), evaluation_options(job)
-    seed, folds = job.spec["seed"], job.spec["folds"]
-    if "learner" not in job.memo:
-        job.memo["learner"] = ensembles.choose_leaf_size(
-            learner, data, seed=seed, threads=job.threads, progress=job.stage(0, CHOOSING_LEAVES)
-        )
-    learner = job.memo["learner"]
-
-    out_of_bag = folds is None and ensembles.can_estimate_out_of_bag(learner, data.n_units)
-    cells = data.matrix.size * learner.n_members
+    plan, folds = ColumnPlan(**job.spec["plan"]), job.spec["folds"]
+    out_of_bag = folds is None and ensembles.can_estimate_out_of_bag(learner, plan.n_rows)
+    cells = plan.n_rows * plan.n_features * learner.n_members
     n_shards = min(
         job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells
     )
-    grown = GROWING_WITH_FOLDS
-    if out_of_bag:
-        grown = SHARDS if n_shards > 1 else GROWING_WITH_OUT_OF_BAG
-    if data.times is not None:
-        grown /= 2  # since models of the past follow
+    grown = GROWING_WITH_OUT_OF_BAG if out_of_bag else GROWING_WITH_FOLDS
     if n_shards > 1:
         edges = [round(learner.n_members * shard / n_shards) for shard in range(n_shards + 1)]
         shared = {
@@ -45,17 +35,41 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         shards = [shared | {"members": members} for members in pairwise(edges)]
         model, increases = _merge(job, job.map(grow_shard, shards, span=(0, grown)))
     else:
-        growing = job.stage(CHOOSING_LEAVES, grown)
-        model, increases = learner.grow(data, seed=seed, threads=job.threads, progress=growing), None
+        if training_data(job).times is not None:
+            grown /= 2  # since models of the past follow
+        model, increases = _grow(job, learner, None, until=grown), None
     return ensembles.evaluate(
-        learner,
+        _with_leaf_size(job, learner),
         model,
-        data,
+        training_data(job),
         folds=folds,
-        **vars(options),
+        **vars(evaluation_options(job)),
         increases=increases,
         threads=job.threads,
         progress=job.stage(grown, 1),
+    )
+
+
+def _with_leaf_size(job: JobContext, learner: ensembles.Learner) -> ensembles.Learner:
+    """Every worker makes the same choice, so none waits for another's."""
+    if "learner" not in job.memo:
+        choosing = job.stage(0, CHOOSING_LEAVES)
+        job.memo["learner"] = ensembles.choose_leaf_size(
+            learner, training_data(job), seed=job.spec["seed"], threads=job.threads, progress=choosing
+        )
+    chosen: ensembles.Learner = job.memo["learner"]
+    return chosen
+
+
+def _grow(
+    job: JobContext, learner: ensembles.Learner, members: range | None, *, until: float
+) -> ensembles.Model:
+    return _with_leaf_size(job, learner).grow(
+        training_data(job),
+        seed=job.spec["seed"],
+        members=members,
+        threads=job.threads,
+        progress=job.stage(CHOOSING_LEAVES, until),
     )
 
 
@@ -63,8 +77,7 @@ def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
     """A model file of some members, then their importances as a NumPy file. `value` is the first's size."""
     learner = ensembles.LEARNERS[shard["algorithm"]].model_validate(shard["params"])
     data, seed, members = training_data(job), job.spec["seed"], range(*shard["members"])
-    growing = job.stage(0, GROWING_WITH_OUT_OF_BAG)
-    model = learner.grow(data, seed=seed, members=members, threads=job.threads, progress=growing)
+    model = _grow(job, learner, members, until=GROWING_WITH_OUT_OF_BAG)
     job.memo[f"shard {job.position}"] = replace(model)  # for the merge; a copy holds no routes
     files = io.BytesIO()
     size = files.write(model.to_bytes(threads=job.threads))
