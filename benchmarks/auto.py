@@ -35,6 +35,6 @@ def run() -> Iterator[Figure]:
         f"`auto`, mean accuracy on {len(peers)} small tables",
         f"{held_out:.2f}% (it reports {reported:.2f}%)",
         f"scikit-learn {sklearn:.1f}%, aeon {aeon:.1f}%, YDF {ydf:.1f}%",
-        target="at least 86.0%",
-        met=bool(held_out >= 86.0),
+        target="at least 86.4%",
+        met=bool(held_out >= 86.4),
     )

@@ -25,9 +25,10 @@ from ensembles.learners.learner import draw_seed
 from ensembles.model import Model, load, merge
 from ensembles.model.exports import MemberView, row_path, to_dot, to_onnx, to_rules, view_member
 from ensembles.schema import Schema, Target, TrainingData
-from ensembles.selection.auto import auto_plan
+from ensembles.selection.auto import Auto, auto_plan
+from ensembles.selection.leaderboard import Leaderboard
 from ensembles.selection.leaf_size import choose_leaf_size
-from ensembles.selection.search import Leaderboard, conclude, search
+from ensembles.selection.search import conclude, search
 from ensembles.selection.space import Search
 from ensembles.selection.trials import Plan, Trial, run_trials, split_for_trials
 from ensembles.warming import is_compiled, warm_up
@@ -35,6 +36,7 @@ from ensembles.warming import is_compiled, warm_up
 __all__ = [
     "LEARNERS",
     "Algorithm",
+    "Auto",
     "DecisionJungle",
     "DecisionTree",
     "GradientBoosting",

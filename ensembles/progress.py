@@ -5,6 +5,10 @@ from collections.abc import Callable
 Progress = Callable[[float], None]
 
 
+class OutOfTime(Exception):
+    """Raised by a callback when the time is up. Boosting then ends with the rounds that it has."""
+
+
 def portion(progress: Progress | None, start: float = 0, stop: float = 1) -> Progress:
     """The callback for a step that runs from `start` to `stop` of the whole."""
 

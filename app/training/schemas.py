@@ -26,7 +26,10 @@ DatasetReference = Annotated[
 # Documented as the engine's own classes, and checked against the one that `algorithm` names.
 Params = Annotated[
     dict[str, Any],
-    BeforeValidator(lambda given: given, json_schema_input_type=reduce(or_, ensembles.LEARNERS.values())),
+    BeforeValidator(
+        lambda given: given,
+        json_schema_input_type=reduce(or_, [*ensembles.LEARNERS.values(), ensembles.Auto]),
+    ),
 ]
 
 

@@ -1,4 +1,4 @@
-"""A training job that tries many learners: a search, or `auto`. Trials are tasks for any worker."""
+"""A training job that tries many learners: a search, or `auto`. Any worker may run a search's trials."""
 
 from typing import Any
 
@@ -16,12 +16,22 @@ def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
         return ensembles.Search(**spec["search"]).plan(task=columns.task, seed=spec["seed"], folds=folds)
     if spec["algorithm"] == "auto":
         return ensembles.auto_plan(
-            task=columns.task, n_rows=columns.n_rows, n_features=columns.n_features, folds=folds
+            task=columns.task,
+            n_rows=columns.n_rows,
+            n_features=columns.n_features,
+            n_classes=columns.n_classes or 0,
+            folds=folds,
+            max_seconds=spec["params"].get("max_seconds"),
         )
     return None
 
 
 def run_search(job: JobContext, plan: ensembles.Plan) -> ensembles.Model:
+    if plan.blends:
+        data, options, seed = training_data(job), evaluation_options(job), job.spec["seed"]
+        return ensembles.search(
+            plan, data, seed=seed, options=options, threads=job.threads, progress=job.stage(0, 1)
+        )
     columns = ColumnPlan(**job.spec["plan"])
     rounds = plan.rounds(columns.n_rows * columns.n_features, job.workers)
     results = job.map(run_trials, rounds, span=(0, plan.trials_share))

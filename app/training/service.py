@@ -1,9 +1,9 @@
 """Checking a training request, so that a mistake is refused at once and never becomes a failed job."""
 
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
@@ -24,6 +24,8 @@ from app.training.inheriting import dropped_settings, inherit
 from app.training.publishing import check_promotion, load_classes, load_target
 from app.training.schemas import TrainRequest
 from app.training.searching import search_plan
+
+Form = TypeVar("Form", bound=BaseModel)
 
 # A cell is held as a double and as a rank; a leaf has its value, its parent split and their routes.
 BYTES_A_CELL = 9
@@ -52,6 +54,8 @@ def plan_job(storage: Storage, request: TrainRequest, key_name: str | None) -> N
         choices.check(load_target(storage, dataset, plan))
     if request.folds:
         _check_folds(request.folds, dataset, plan)
+    if request.algorithm == "auto":
+        spec["params"] = _parsed(ensembles.Auto, request).model_dump(exclude_defaults=True)
     if trials := search_plan(spec):
         _check_search(request, trials, plan)
         learners, spec["algorithm"] = trials.learners, "search" if request.search else "auto"
@@ -103,20 +107,25 @@ def _check_folds(folds: int, dataset: Dataset, plan: ColumnPlan) -> None:
         raise Invalid(f"{folds} folds need as many {units}, and there are {count}.", field="folds")
 
 
-def _learner(
-    storage: Storage, request: TrainRequest, dataset: Dataset, plan: ColumnPlan
-) -> ensembles.Learner:
+def _parsed(form: type[Form], request: TrainRequest) -> Form:
     try:
-        learner = ensembles.LEARNERS[request.algorithm].model_validate(request.params)
-        labels = load_classes(storage, dataset, plan) if isinstance(learner.class_weight, dict) else None
-        learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
-        if isinstance(learner, ensembles.GradientBoosting):
-            learner = _checked_booster(storage, request, dataset, plan, learner)
+        return form.model_validate(request.params)
     except ValidationError as error:
         # Deeper steps of a location only name the alternatives that a parameter may take.
         raise invalid_fields(
             [{**each, "loc": ["params", *each["loc"][:1]]} for each in error.errors()]
         ) from None
+
+
+def _learner(
+    storage: Storage, request: TrainRequest, dataset: Dataset, plan: ColumnPlan
+) -> ensembles.Learner:
+    learner = _parsed(ensembles.LEARNERS[request.algorithm], request)
+    try:
+        labels = load_classes(storage, dataset, plan) if isinstance(learner.class_weight, dict) else None
+        learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
+        if isinstance(learner, ensembles.GradientBoosting):
+            learner = _checked_booster(storage, request, dataset, plan, learner)
     except ensembles.InputError as error:
         raise Invalid(str(error), field=f"params.{error.field}") from None
     return learner
@@ -140,10 +149,8 @@ def _checked_booster(
 
 
 def _check_search(request: TrainRequest, trials: ensembles.Plan, plan: ColumnPlan) -> None:
-    if request.params:
-        raise Invalid(
-            "A search, or `auto`, sets its own params. Fix one inside `search.space`.", field="params"
-        )
+    if request.search and request.params:
+        raise Invalid("A search sets its own params. Fix one inside `search.space`.", field="params")
     if request.search and "algorithm" in request.model_fields_set:
         raise Invalid("A search names its algorithms inside `search.space`.", field="algorithm")
     trials.check(task=plan.task, n_features=plan.n_features)

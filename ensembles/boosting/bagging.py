@@ -13,10 +13,10 @@ from ensembles.boosting.binning import Column
 from ensembles.boosting.categories import category_columns
 from ensembles.boosting.losses import Scaled
 from ensembles.boosting.sequence import Booster, Recipe
-from ensembles.folds import assign_folds
+from ensembles.folds import DEFAULT_FOLDS, assign_folds
 from ensembles.model.member import Member
 from ensembles.parallel import map_in_order
-from ensembles.progress import Progress
+from ensembles.progress import OutOfTime, Progress
 from ensembles.schema import TrainingData
 
 _FOLDS_FOR_CATEGORIES = 6
@@ -49,6 +49,7 @@ def grow_sequences(
     """
     finished: dict[int, tuple[Member, Floats]] = {}
     shares_done = dict.fromkeys(members, 0.0)
+    is_out_of_time = False
 
     def turns_of(member: int) -> Iterator[bool]:
         booster, columns = _start(shared, member)
@@ -56,12 +57,14 @@ def grow_sequences(
             booster.advance()
             shares_done[member] = booster.share_done
             yield True
+            if is_out_of_time:
+                break
         n_features = shared.data.matrix.shape[1]
         finished[member] = assemble(booster.best_batches, columns, n_features, shared.scaled.unit)
         shares_done[member] = 1.0
 
-    # Each sequence under way holds a binned copy of the table, so no more start than keep the threads busy.
-    at_once = 1 if threads == 1 else 2 * threads + 1
+    # Each sequence under way holds a binned copy of the table, so only a few start at once.
+    at_once = max(2 * threads + 1, DEFAULT_FOLDS)
     waiting, unstarted = deque(map(turns_of, members[:at_once])), deque(map(turns_of, members[at_once:]))
 
     def take_turn(_: object) -> None:
@@ -71,7 +74,10 @@ def grow_sequences(
 
     until_finished = iter(lambda: len(finished) == len(members), True)
     for _ in map_in_order(take_turn, until_finished, min(threads, len(members))):
-        progress(sum(shares_done.values()) / len(members))
+        try:
+            progress(sum(shares_done.values()) / len(members))
+        except OutOfTime:
+            is_out_of_time = True
     progress(1)
     return [finished[member] for member in members]
 

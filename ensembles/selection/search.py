@@ -1,6 +1,5 @@
 """Runs a plan's trials, trains the winner, and estimates its error without the luck that made it win."""
 
-import itertools
 import statistics
 import time
 from collections.abc import Sequence
@@ -8,49 +7,21 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from pydantic import JsonValue
 
 from ensembles.arrays import Floats
 from ensembles.errors import InputError
 from ensembles.evaluation.assessment import assess, estimate_within, finish, held_out_estimate
 from ensembles.evaluation.estimates import Splitting, score_folds
 from ensembles.evaluation.options import Options
-from ensembles.evaluation.report import Method, Section
+from ensembles.evaluation.report import Method
 from ensembles.learners import Learner
 from ensembles.learners.budget import first_within_budget
-from ensembles.model import Model, merge
+from ensembles.model import Model
 from ensembles.progress import Progress, portion
 from ensembles.schema import TrainingData
-from ensembles.selection.trials import HIGHER_IS_BETTER, Metric, Plan, Trial, run_trials, split_for_trials
-
-# Averaging helps among trials whose scores are this close to the best; a worse one drags it down.
-NEAR_BEST = 0.1
-
-
-class Standing(Section):
-    rank: int
-    algorithm: str
-    params: dict[str, JsonValue]
-    score: float
-    """The mean over folds. The best scores hold some luck; the model's own metrics do not."""
-    std: float
-    """The spread across folds."""
-    train_seconds: float
-    """For one fold's model, as is `size_bytes`."""
-    size_bytes: int
-    predict_microseconds: float
-    """For each row of a batch."""
-    chosen: bool
-
-
-class Leaderboard(Section):
-    metric: Metric
-    method: Method = "cross_validation"
-    """How rows were held out: across the table, forward in time, or in a validation dataset."""
-    folds: int
-    n_planned: int
-    """More than the trials listed if the time budget ran out."""
-    trials: list[Standing]
+from ensembles.selection.blending import blend
+from ensembles.selection.leaderboard import Leaderboard, Standing
+from ensembles.selection.trials import HIGHER_IS_BETTER, Plan, Trial, run_trials, split_for_trials
 
 
 def search(
@@ -62,11 +33,13 @@ def search(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """Every trial in this process, then `conclude`."""
+    """Every trial in this process, then `conclude`; or for a plan that blends, the blend."""
     classes = None if data.target.classes is None else data.target.classes.tolist()
     plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
     options = options or Options()
     options.check(data.target)
+    if plan.blends:
+        return blend(plan, data, options, seed=seed, threads=threads, progress=portion(progress))
     started_at, share = time.time(), plan.trials_share
     splitting = split_for_trials(plan, data, options, seed=seed, threads=threads)
     trials: list[Trial] = []
@@ -104,14 +77,12 @@ def conclude(
     instead: each fold is scored by the trial that won on the other folds.
     """
     data, is_across = splitting.training, splitting.method == "cross_validation"
-    if not is_across:
-        plan = replace(plan, max_averaged=1)
 
-    def winners(ignored_fold: int | None) -> list[Learner]:
-        return [plan.learners[trial.index] for trial in _choose(plan, trials, ignored_fold)]
+    def winner_without(ignored_fold: int | None) -> Learner:
+        return plan.learners[_best_first(plan, trials, ignored_fold)[0].index]
 
     def train(fold: int | None, rows: TrainingData, progress: Progress) -> Model:
-        return _grow_average(winners(fold), rows, seed, threads, progress)
+        return winner_without(fold).grow(rows, seed=seed, threads=threads, progress=progress)
 
     leaderboard = _leaderboard(plan, trials, splitting.method)
     by_fold: list[Floats] = []
@@ -125,9 +96,9 @@ def conclude(
         f"Each part of the rows is scored by the choice that the others make among {len(trials)} trials."
     )
     model = train(None, data, portion(progress, 0.7, 0.9))
-    (winner, *averaged), rest = winners(None), portion(progress, 0.9, 1)
+    winner, rest = winner_without(None), portion(progress, 0.9, 1)
     if is_across:
-        in_bags = None if averaged else held_out_estimate(winner, model, data, threads=threads)
+        in_bags = held_out_estimate(winner, model, data, threads=threads)
         estimates = [judged, in_bags] if in_bags else [judged]
         model = assess(
             model,
@@ -163,22 +134,11 @@ def _best_first(plan: Plan, trials: Sequence[Trial], ignored_fold: int | None = 
     )
 
 
-def _choose(plan: Plan, trials: Sequence[Trial], ignored_fold: int | None = None) -> list[Trial]:
-    best, *others = _best_first(plan, trials, ignored_fold)[: plan.max_averaged]
-    best_total = sum(_scores(best, ignored_fold))
-    gaps = [abs(sum(_scores(other, ignored_fold)) - best_total) for other in others]
-    return [
-        best,
-        *(other for other, gap in zip(others, gaps, strict=True) if gap <= NEAR_BEST * abs(best_total)),
-    ]
-
-
 def _leaderboard(plan: Plan, trials: Sequence[Trial], method: Method) -> Leaderboard:
     if not _scores(trials[0]):
         raise InputError(
             f"No fold has enough distinct targets to compute {plan.metric}.", field="search.metric"
         )
-    n_chosen = len(_choose(plan, trials))
     standings = [
         Standing(
             rank=rank,
@@ -186,7 +146,7 @@ def _leaderboard(plan: Plan, trials: Sequence[Trial], method: Method) -> Leaderb
             params=plan.learners[trial.index].model_dump(mode="json"),
             score=statistics.fmean(_scores(trial)),
             std=statistics.pstdev(_scores(trial)),
-            chosen=rank <= n_chosen,
+            chosen=rank == 1,
             **trial.model_dump(exclude={"index", "fold_scores"}),
         )
         for rank, trial in enumerate(_best_first(plan, trials), start=1)
@@ -197,33 +157,4 @@ def _leaderboard(plan: Plan, trials: Sequence[Trial], method: Method) -> Leaderb
         folds=len(trials[0].fold_scores),
         n_planned=len(plan.learners),
         trials=standings,
-    )
-
-
-def _grow_average(
-    learners: Sequence[Learner], data: TrainingData, seed: int, threads: int | None, progress: Progress
-) -> Model:
-    width = 1 / len(learners)
-    models = [
-        # Seeds differ, or similar learners would draw the same rows and add little to each other.
-        learner.grow(
-            data,
-            seed=seed ^ index,
-            threads=threads,
-            progress=portion(progress, index * width, (index + 1) * width),
-        )
-        for index, learner in enumerate(learners)
-    ]
-    if len(models) == 1:
-        return models[0]
-    merged = merge(models)
-    # Members take turns, so that the first few are a small copy of the whole, as the error curve assumes.
-    turns = itertools.chain.from_iterable(np.linspace(0, 1, len(model.members)) for model in models)
-    order = np.argsort(list(turns), kind="stable")
-    return replace(
-        merged,
-        algorithm="auto",
-        params={"averaged": [{"algorithm": model.algorithm, "params": model.params} for model in models]},
-        members=tuple(merged.members[index] for index in order),
-        impurity=merged.impurity[order],
     )

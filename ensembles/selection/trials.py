@@ -54,18 +54,18 @@ def default_metric(task: Task) -> Metric:
 
 @dataclass(frozen=True)
 class Plan:
-    """The trials to run, and how to choose among them. Up to `max_averaged` near-equals are averaged."""
+    """The trials to run, and the metric to choose one by. With `blends`, all are weighed into one model."""
 
     learners: list[Learner]
     metric: Metric
     folds: int | None = None
-    max_averaged: int = 1
     max_seconds: float | None = None
+    blends: bool = False
 
     @property
     def trials_share(self) -> float:
         """Roughly how much of the whole work lies in the trials."""
-        return len(self.learners) / (len(self.learners) + 1.5 * self.max_averaged)
+        return len(self.learners) / (len(self.learners) + 1.5)
 
     def families(self, indices: Iterable[int]) -> list[list[int]]:
         """These trials' indices, with forests that differ only in `n_estimators` together.

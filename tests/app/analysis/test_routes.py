@@ -116,7 +116,10 @@ def test_auto_publishes_a_model_that_predicts(client, mixed):
         ({"search": {"space": [{"params": {"max_features": [1, 99]}}]}}, "search.space.params.max_features"),
         ({"search": {"space": SPACE, "metric": "r2"}}, "search.metric"),
         ({"search": {"space": SPACE}, "algorithm": "auto"}, "algorithm"),
-        ({"algorithm": "auto", "params": {"max_depth": 3}}, "params"),
+        ({"algorithm": "auto", "params": {"max_depth": 3}}, "params.max_depth"),
+        ({"algorithm": "auto", "params": {"max_seconds": "soon"}}, "params.max_seconds"),
+        ({"search": {"space": SPACE}, "params": {"max_depth": 3}}, "params"),
+        ({"algorithm": "gradient_boosting", "params": {"monotone": {"absent": 1}}}, "params.monotone"),
     ],
 )
 def test_a_wrong_search_is_refused_when_posted(client, mixed, fields, field):
