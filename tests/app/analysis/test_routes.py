@@ -133,7 +133,7 @@ def test_an_explanation_adds_up_to_what_predict_answers(client, algorithm):
     model = train(client, upload(client, frame)["id"], "y", algorithm=algorithm)["model"]
     predicted = client.post(f"/models/{model}/predict?interval=0.8", **rows_of(frame[:3])).json()
     reply = client.post(f"/models/{model}/explain", **rows_of(frame[:3])).json()
-    is_exact = algorithm in ("decision_tree", "random_forest")
+    is_exact = algorithm in ("decision_tree", "random_forest", "gradient_boosting")
     assert reply["method"] == ("tree_shap" if is_exact else "sampled_shapley")
     for row, prediction, lower in zip(
         reply["explanations"], predicted["predictions"], predicted["lower"], strict=True
