@@ -5,7 +5,8 @@ from tests.browser import CHROMIUM, chromium, console
 from tests.servers import train, upload
 
 
-@pytest.fixture(scope="package")
+# Not for the whole run: while Playwright is open, no other test can start an event loop.
+@pytest.fixture(scope="module")
 def browser():
     if CHROMIUM is None:
         pytest.skip("Chromium is not installed")
@@ -20,7 +21,7 @@ def page(browser, server):
         yield opened
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def churn(client):
     """The job that trained a two-class model on `customers`."""
     dataset = upload(client, customers().to_csv(index=False).encode(), name="customers.csv")

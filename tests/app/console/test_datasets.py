@@ -30,7 +30,7 @@ def test_a_corrected_reading_replaces_the_first(page, client):
     drop(page, {"readings.csv": READINGS})
     expect_page(page, "readings.csv")
     press(page, "Correct the reading")
-    page.get_by_label("Missing").fill("-200, -999")
+    page.get_by_label("Markers for blanks").fill("-200, -999")
     read_again(page)
     page.get_by_label("Type of zip").select_option("categorical")
     read_again(page, "Apply")

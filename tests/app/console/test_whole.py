@@ -3,9 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.console.steps import open_tab, press
+from tests.app.console.steps import download, expect_page, open_tab, press
 from tests.browser import console, drop, settle, visit
-from tests.servers import PENGUINS, Server, train
+from tests.proxies import nginx
+from tests.servers import PENGUINS, Server, free_port, train
 
 COLUMN = "<img src=x onerror=alert(1)>"
 LABELS = ["<b>bold</b>", "<a href=/x>&amp;"]
@@ -80,7 +81,10 @@ def test_versions_compare_and_promote_in_a_narrow_window(browser, server, client
     for algorithm in "random_forest", "decision_jungle":
         train(client, penguins, "body_mass_g", model="narrow", algorithm=algorithm)
     with console(browser, server.url, width=360) as page:
-        tabs = (f"models/narrow:2/{tab}" for tab in ("overview", "try", "predict", "structure", "versions"))
+        tabs = (
+            f"models/narrow:2/{tab}"
+            for tab in ("overview", "try", "predict", "structure", "drift", "versions")
+        )
         for address in "datasets", f"datasets/{penguins}", "jobs", "models", *tabs:
             visit(page, f"#/{address}")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
@@ -127,6 +131,30 @@ def test_with_a_key_and_the_keyboard_alone(browser, tmp_path):
         tab_to("main .danger")
         page.keyboard.press("Enter")
         expect(page.get_by_role("status")).to_contain_text("cancelled")
+
+
+@pytest.mark.long
+def test_every_tab_works_under_a_path_prefix(browser, tmp_path):
+    port, key = free_port(), "a-key-for-the-console-test"
+    with Server(tmp_path, api_key=key, root_path="/team/ml") as server:
+        site = f"server {{ listen 127.0.0.1:{port}; location /team/ml/ {{ proxy_pass {server.url}/; }} }}"
+        # `console` fails on any request that is not under the address that it is given.
+        with (
+            nginx(tmp_path, port, site),
+            console(browser, f"http://127.0.0.1:{port}/team/ml", expected_errors=["401"]) as page,
+        ):
+            page.get_by_label("Key", exact=True).fill(key)
+            press(page, "Use this key")
+            drop(page, {"penguins.csv": PENGUINS.read_text()})
+            page.get_by_label("Column to predict").select_option("species")
+            press(page, "Train")
+            expect_page(page, "penguins-species:1")
+            for tab in page.locator(".tabs a").all_text_contents():
+                open_tab(page, tab)
+                expect(page.get_by_role("alert")).to_have_count(0)
+            assert download(page, "Download model").stat().st_size > 0
+            page.get_by_role("link", name="API", exact=True).click()
+            expect(page.get_by_text("To try the service")).to_be_visible()
 
 
 def test_the_page_forbids_inline_and_outside_code(client):

@@ -29,7 +29,10 @@ export function columnsTable(dataset, correction) {
   );
 
   function tick(columns, isTicked) {
-    for (const { name } of columns) isTicked ? ticked.add(name) : ticked.delete(name);
+    for (const { name } of columns) {
+      if (isTicked) ticked.add(name);
+      else ticked.delete(name);
+    }
     tally.textContent = `${count(ticked.size)} of ${count(dataset.n_columns)} ticked`;
   }
 

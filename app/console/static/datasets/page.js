@@ -2,7 +2,7 @@
 
 import { get, getAll, path, send } from "../parts/api.js";
 import { button, card, confirmed, h, heading } from "../parts/dom.js";
-import { instant, plural, shorten, time } from "../parts/format.js";
+import { plural, shorten, time } from "../parts/format.js";
 import { notices } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
 import { columnsTable } from "./columns.js";
@@ -53,7 +53,7 @@ async function remove(dataset) {
     refs.slice(0, MOST_NAMED_MODELS).join(", ") + (refs.length > MOST_NAMED_MODELS ? " and others" : "");
   const loss = refs.length
     ? `It trained ${named}. These models keep their figures and go on predicting. They lose their example rows, ` +
-      "partial dependence and, in a decision jungle, the reasons for a prediction."
+      "partial dependence and, in a rotation forest, a jungle or a blend with one, the reasons for a prediction."
     : "No model was trained on it.";
   if (!(await confirmed({ title: `Delete ${dataset.name}?`, verb: "Delete the dataset" }, h("p", loss))))
     return;
@@ -63,12 +63,11 @@ async function remove(dataset) {
 }
 
 function preview(dataset) {
-  const show = (cell, type) => (cell == null ? "" : type === "datetime" ? instant(cell) : shorten(cell, 40));
   const columns = dataset.columns
     .slice(0, PREVIEW_COLUMNS)
     .map(({ name, type }, at) => [
       name,
-      (row) => show(row[at], type),
+      (row) => shorten(row[at] ?? "", 40),
       type === "numeric" ? "number" : "whole",
     ]);
   return [

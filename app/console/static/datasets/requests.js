@@ -18,14 +18,19 @@ export function toRequest(values, dataset, options) {
 }
 
 export function fromRequest({ params, search, features, exclude = [], ...request }, dataset) {
-  const [searched] = search?.space ?? [];
-  const used = features ?? dataset.columns.filter((column) => !column.left_out).map((column) => column.name);
-  return {
+  const byDefault = dataset.columns.filter((column) => !column.left_out).map((column) => column.name);
+  const values = {
     ...request,
     ...params,
-    ...(searched && { algorithm: searched.algorithm, ...searched.params }),
-    features: used.filter((name) => !exclude.includes(name)),
+    features: (features ?? byDefault).filter((name) => !exclude.includes(name)),
   };
+  if (!search) return values;
+  const [region] = search.space;
+  const tried = Object.entries(region.params).map(([name, list]) => [
+    name,
+    Array.isArray(list) && list.length === 1 ? list[0] : list,
+  ]);
+  return { ...values, algorithm: region.algorithm, ...Object.fromEntries(tried) };
 }
 
 /** JavaScript has one kind of number, but to a parameter 1 is a count and 1.0 a share. So 1.0 is kept as text. */

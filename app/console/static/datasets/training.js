@@ -1,29 +1,21 @@
 // The form that starts a training job. Its algorithms, parameters and options all come from the API's schema.
 
 import { startJob } from "../jobs/starting.js";
-import { getAll, path } from "../parts/api.js";
+import { ApiError, getAll } from "../parts/api.js";
 import { loadLibrary } from "../parts/charts.js";
 import { choice, controlFor } from "../parts/controls.js";
-import { fill, h, link } from "../parts/dom.js";
+import { fill, h } from "../parts/dom.js";
 import { OptionsForm } from "../parts/form.js";
-import { words } from "../parts/format.js";
-import { alternatives, bodyOptions, constants } from "../parts/openapi.js";
+import { bodyOptions, constants } from "../parts/openapi.js";
+import { algorithmChoice } from "./algorithms.js";
+import { existingModelNotice, suggestedName } from "./naming.js";
 import { describeDataset } from "./picker.js";
 import { fromRequest, parseSettings, settingsOf, toRequest } from "./requests.js";
 
 // The page itself stands for these, or they have their own place in the form.
-const NOT_AMONG_OPTIONS = [
-  "dataset_id",
-  "like",
-  "target",
-  "model",
-  "algorithm",
-  "params",
-  "search",
-  "features",
-  "exclude",
-];
+const NOT_AMONG_OPTIONS = "dataset_id like target model algorithm params search features exclude".split(" ");
 
+/** `columns` is the control that ticks the features, and `like` a model whose settings fill the form. */
 export async function trainingForm(dataset, columns, like) {
   const [options, datasets, models] = await Promise.all([
     bodyOptions("/jobs"),
@@ -32,141 +24,66 @@ export async function trainingForm(dataset, columns, like) {
   ]);
   const form = new OptionsForm();
   const columnChoices = dataset.columns.map(({ name }) => [name, name]);
+  const datasetChoices = datasets
+    .filter(({ id }) => id !== dataset.id)
+    .map((each) => [each.id, describeDataset(each)]);
   const classes = h("datalist", { id: "classes" });
 
+  // A schema says only that these are texts. Their names say what they are to be chosen from.
   function controlOf(name, schema) {
     const none = constants(schema).includes(false) ? [[false, "None"]] : [];
     if (name.endsWith("_column")) return choice([...none, ...columnChoices], "Default");
-    if (name.endsWith("_dataset_id")) {
-      return choice(
-        datasets.filter(({ id }) => id !== dataset.id).map((each) => [each.id, describeDataset(each)]),
-        "None",
-      );
-    }
-    if (!name.endsWith("_class")) return controlFor(schema);
+    if (name.endsWith("_dataset_id")) return choice(datasetChoices, "None");
+    if (!name.endsWith("_class")) return controlFor(schema, { several: !(name in options) });
     const label = controlFor({ type: "string" });
     label.element.setAttribute("list", classes.id);
     return label;
   }
 
-  const target = form.add("target", { title: "Column to predict" }, choice(columnChoices, "Choose a column"));
-  const parameters = h("div.stack");
-  const algorithm = algorithmChoice(options, form, parameters);
+  const algorithm = algorithmChoice(options, form, controlOf);
+  const name = controlFor({ type: "string" }, { unset: "" });
+  const nameNotice = h("div.slot");
+  const others = Object.entries(options).filter(([option]) => !NOT_AMONG_OPTIONS.includes(option));
   form.adopt("algorithm", "Algorithm", algorithm);
   form.adopt("features", "Columns", columns);
-  const name = controlFor({ type: "string" }, { unset: "" });
-  const nameField = form.add("model", { title: "Model name" }, name);
-  const nameNote = h("div.slot");
-  const others = Object.entries(options)
-    .filter(([option]) => !NOT_AMONG_OPTIONS.includes(option))
-    .map(([option, schema]) =>
-      form.add(option, { ...schema, title: schema.title?.replace(/ Id$/, "") }, controlOf(option, schema)),
-    );
+  const content = [
+    form.add("target", { title: "Column to predict" }, choice(columnChoices, "Choose a column")),
+    algorithm.element,
+    form.add("model", { title: "Model name" }, name),
+    nameNotice,
+    h("details", h("summary", "Parameters"), algorithm.parameters),
+    h(
+      "details",
+      h("summary", "More options"),
+      h(
+        "div.stack",
+        others.map(([option, schema]) => form.add(option, schema, controlOf(option, schema))),
+      ),
+    ),
+    classes,
+  ];
+  const modelName = () => name.get() ?? name.element.placeholder;
 
-  function describeChoices() {
-    const column = dataset.columns.find((each) => each.name === form.get("target"));
-    fill(
-      classes,
-      column?.top.map(({ value }) => new Option(value)),
-    );
-    name.element.placeholder = column ? suggestedName(dataset, column) : "";
-    const existing = models.find((model) => model.name === (name.get() ?? name.element.placeholder));
-    fill(
-      nameNote,
-      existing &&
-        h(
-          "p.notice",
-          versionNote(existing, form.get("promote")),
-          " ",
-          !like && link(path`#/datasets/${dataset.id}?like=${existing.name}`, "Use its settings"),
-        ),
-    );
+  function followChoices() {
+    const target = dataset.columns.find((column) => column.name === form.get("target"));
+    classes.replaceChildren(...(target?.top ?? []).map(({ value }) => new Option(value)));
+    name.element.placeholder = target ? suggestedName(dataset, target.name) : "";
+    const existing = models.find((model) => model.name === modelName());
+    fill(nameNotice, existing && existingModelNotice(existing, dataset, form.get("promote")));
   }
 
   async function train(values) {
-    if (!values.target) throw Object.assign(new Error("Choose the column to predict."), { field: "target" });
-    sessionStorage.setItem(`training ${dataset.id}`, JSON.stringify(values));
-    await startJob("jobs", toRequest({ model: name.element.placeholder, ...values }, dataset, options));
+    if (!values.target) throw new ApiError(422, "Choose the column to predict.", "target");
+    history.replaceState(JSON.stringify(values), ""); // for the Back button
+    await startJob("jobs", toRequest({ ...values, model: modelName() }, dataset, options));
     loadLibrary(); // while the model trains
   }
 
-  const content = [
-    target,
-    algorithm.element,
-    nameField,
-    nameNote,
-    h("details", h("summary", "Parameters"), parameters),
-    h("details", h("summary", "More options"), h("div.stack", others, classes)),
-  ];
-  form.build(content, "Train", train).oninput = describeChoices;
-
-  const draft = like
-    ? fromRequest(await settingsOf(like), dataset)
-    : parseSettings(sessionStorage.getItem(`training ${dataset.id}`));
-  // The algorithm comes first, since it decides which parameters there are.
-  form.set({ algorithm: options.algorithm.default, ...(draft?.algorithm && { algorithm: draft.algorithm }) });
-  form.set(draft ?? {});
-  describeChoices();
+  const given = parseSettings(history.state) ?? (like ? fromRequest(await settingsOf(like), dataset) : {});
+  // The algorithm is set first, since it decides which parameters there are.
+  algorithm.set(given.algorithm ?? options.algorithm.default);
+  form.set(given);
+  followChoices();
+  form.build(content, "Train", train).oninput = followChoices;
   return form;
-}
-
-/** Radio buttons for the algorithms. The chosen one's parameters are put in `place`, and added to `form`. */
-function algorithmChoice(options, form, place) {
-  const learnerOf = (algorithm) =>
-    alternatives(options.params).find(({ title }) => title?.toLowerCase() === algorithm.replaceAll("_", ""));
-  const radios = new Map();
-  let shown = {};
-  let chosen;
-
-  function set(algorithm) {
-    if (algorithm === chosen || !radios.has(algorithm)) return;
-    chosen = algorithm;
-    radios.get(algorithm).checked = true;
-    Object.keys(shown).forEach((name) => form.remove(name));
-    shown = learnerOf(algorithm)?.properties ?? {};
-    const fields = Object.entries(shown).map(([name, schema]) =>
-      form.add(name, schema, controlFor(schema, { several: true })),
-    );
-    const hint = fields.length
-      ? "To search for the best of several numbers, list them: 4, 8, 16."
-      : "This algorithm sets its own.";
-    fill(place, h("p.muted", hint), fields);
-  }
-
-  const choices = [...new Set([options.algorithm.default, ...constants(options.algorithm)])].map(
-    (algorithm) => {
-      radios.set(algorithm, h("input", { type: "radio", name: "algorithm", onchange: () => set(algorithm) }));
-      const hint =
-        learnerOf(algorithm)?.description.split(/(?<=\.)\s/)[0] ?? "Tries several algorithms for you.";
-      return h(
-        "label.choice",
-        { title: hint },
-        radios.get(algorithm),
-        h("span", words(algorithm), h("small.muted", hint)),
-      );
-    },
-  );
-  return { element: h("fieldset", h("legend", "Algorithm"), choices), get: () => chosen, set };
-}
-
-function suggestedName(dataset, target) {
-  const text = `${dataset.name.replace(/\.\w+( \(corrected\))*$/, "")} ${target.name}`;
-  return (
-    text
-      .normalize("NFKD")
-      .replace(/\p{M}/gu, "")
-      .toLowerCase()
-      .match(/[a-z0-9]+/g) ?? ["model"]
-  )
-    .join("-")
-    .slice(0, 64);
-}
-
-function versionNote({ name, target, aliases }, promote) {
-  const answering = promote
-    ? " It will answer in place of the present one."
-    : aliases.default
-      ? ` Version ${aliases.default} goes on answering until you promote the new one.`
-      : "";
-  return `This adds a version to the existing model ${name}, which predicts ${target}.${answering}`;
 }

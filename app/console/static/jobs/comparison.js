@@ -23,20 +23,13 @@ const interval = ({ metric, low, high }) =>
 export async function comparisonCards({ result }) {
   const first = result.models[0].model;
   const versions = await Promise.all(result.models.map(({ model }) => getIfThere(path`models/${model}`)));
-  const leftOut = result.n_left_out
-    ? ` ${plural(result.n_left_out, "row")} that a version had trained on were left out.`
-    : "";
   const verdict = result.best
     ? `${result.best} does best`
     : result.differences.length
       ? "No version is clearly best"
       : "The rows have no true answers, so only the changes are known";
   return [
-    card(
-      verdict,
-      `On the same ${plural(result.n_rows, "row")}.${leftOut}`,
-      versionsTable(result.models, versions),
-    ),
+    card(verdict, `On the same ${plural(result.n_rows, "row")}.`, versionsTable(result.models, versions)),
     result.differences.length > 0 &&
       card(
         "Differences",
@@ -67,9 +60,14 @@ function versionsTable(models, versions) {
       at ? "number.optional" : "number",
     ]),
     ["Answers changed", (entry) => (entry === models[0] ? "–" : percent(entry.changed_share)), "number"],
+    models[1].mean_change != null && [
+      "Mean change",
+      (entry) => (entry === models[0] ? "–" : number(entry.mean_change)),
+      "number.optional",
+    ],
     ["", standing, "number"],
   ];
-  return table(columns, models);
+  return table(columns.filter(Boolean), models);
 }
 
 function differencesTable(differences) {

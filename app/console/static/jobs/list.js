@@ -32,5 +32,6 @@ function outcome({ status, progress, error, model, kind, result }) {
   if (error) return shorten(error, 120);
   if (!result || model) return modelLink(model);
   if (kind === "evaluate") return namedError(result);
+  if (result.best) return `${result.best} does best`;
   return result.n_rows != null && plural(result.n_rows, "row");
 }

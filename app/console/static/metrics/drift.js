@@ -45,13 +45,17 @@ export function driftReport({ n_rows, threshold, columns, predictions, expected_
         h("div.short", table(columnsOfTable, ranked)),
       ),
       detail,
-      distributionCard("The answers", predictions),
+      distributionCard(
+        "The answers",
+        predictions,
+        "The model's probabilities, classes or values, beside those for held-out training rows.",
+      ),
       periods?.length > 1 && periodsCard(periods, threshold),
     ),
   ];
 }
 
-function distributionCard(name, { bins }) {
+function distributionCard(name, { bins }, hint) {
   const used = bins.filter((bin) => bin.training || bin.live);
   const trace = (key, title, color) => ({
     type: "bar",
@@ -78,7 +82,7 @@ function distributionCard(name, { bins }) {
     trace("training", "In training", `${GUIDE.color}99`),
     trace("live", "These rows", PALETTE[0]),
   ];
-  return card(name, null, h("div.short.plot", chart(`Values of ${name}`, traces, layout)));
+  return card(name, hint, h("div.short.plot", chart(`Values of ${name}`, traces, layout)));
 }
 
 function periodsCard(periods, threshold) {

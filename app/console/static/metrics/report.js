@@ -18,13 +18,10 @@ const METHODS = {
 export const methodName = (method) => METHODS[method] ?? words(method);
 
 /**
- * `noun` is what the model's members are called. `firstCards` go before the charts, `mention` is for the
+ * `noun` names what the error curve counts, if it is to be shown. `firstCards` go before the charts, `mention` is for the
  * warnings, and `thresholdActions(threshold)` gives the buttons that use a chosen threshold.
  */
-export function report(
-  metrics,
-  { target, noun = "tree", warnings = [], mention, firstCards, thresholdActions },
-) {
+export function report(metrics, { target, noun, warnings = [], mention, firstCards, thresholdActions }) {
   loadLibrary();
   return [
     tiles(headlines(metrics)),
@@ -39,7 +36,7 @@ export function report(
       metrics.reliability?.length > 0 && reliabilityCard(metrics),
       metrics.lift?.length > 0 && liftCard(metrics),
       metrics.scatter && scatterCard(metrics.scatter, target),
-      metrics.curve.length > 1 && curveCard(metrics, noun),
+      noun && metrics.curve.length > 1 && curveCard(metrics, noun),
     ),
   ];
 }

@@ -50,7 +50,19 @@ export function dependenceCard(model, metrics, first) {
   return [card("Partial dependence", "The mean prediction as one column varies.", menus, box), show];
 }
 
-function draw(model, { column, type, grid, curves }, levels, leastSpan) {
+/** Levels have no order of their own, so they are ranked by the first curve. */
+function ranked({ grid, curves, ...rest }) {
+  const order = [...grid.keys()].sort((one, other) => curves[0].values[other] - curves[0].values[one]);
+  const pick = (list) => order.map((at) => list[at]);
+  return {
+    ...rest,
+    grid: pick(grid),
+    curves: curves.map(({ label, values }) => ({ label, values: pick(values) })),
+  };
+}
+
+function draw(model, dependence, levels, leastSpan) {
+  const { column, type, grid, curves } = levels.length ? ranked(dependence) : dependence;
   const show = model.classes ? percent : number;
   const values = curves.flatMap((curve) => curve.values);
   const [low, high] = [Math.min(...values), Math.max(...values)];

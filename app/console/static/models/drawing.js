@@ -2,14 +2,15 @@
 
 import { PALETTE } from "../parts/charts.js";
 import { h, styled } from "../parts/dom.js";
-import { instant, number, percent, plural } from "../parts/format.js";
+import { instant, number, percent, plural, signed } from "../parts/format.js";
 
 const [WIDTH, HEIGHT, ROW_STEP, LEAST_GAP] = [184, 44, 54, 52];
 // The gap before a column grows with how far its edges climb, so that they fan out and do not merge into a bar.
 const GAP_PER_CLIMB = 0.4;
 
 /** Returns { element, width, height, nodes }, where `nodes` has each node's box and place by id, root first. */
-export function drawing({ nodes, places }, { classes, followed, opened, toggle }) {
+export function drawing(view, { classes, followed, opened, toggle }) {
+  const { nodes, places } = view;
   const edges = nodes
     .filter((node) => node.kind === "split")
     .flatMap((node) => ["yes", "no"].map((branch) => ({ from: node.id, to: node[branch], branch })));
@@ -30,7 +31,7 @@ export function drawing({ nodes, places }, { classes, followed, opened, toggle }
 
   const placed = nodes.map((node) => {
     const { x, y } = at(node.id);
-    const box = nodeBox(node, classes, (node.kind === "cut" || opened.has(node.id)) && toggle);
+    const box = nodeBox(node, view, classes, (node.kind === "cut" || opened.has(node.id)) && toggle);
     box.classList.toggle("followed", followed.includes(node.id));
     // Among a jungle's many crossing edges, those of the node under the pointer stand out.
     box.onpointerenter = box.onpointerleave = ({ type }) => {
@@ -78,22 +79,23 @@ function svg(tag, attributes) {
 }
 
 /** With `toggle`, the node is a button that opens or closes it. */
-function nodeBox(node, classes, toggle) {
+function nodeBox(node, view, classes, toggle) {
   const id = h("small", node.id);
   if (node.kind === "leaf") {
-    const isClass = node.shares != null;
-    const share = isClass ? `${percent(node.shares[0].probability)} · ` : "";
-    const answer = isClass ? String(node.prediction) : number(node.prediction);
+    const share = node.shares ? `${percent(node.shares[0].probability)} · ` : "";
+    const text = answer(node, view);
     const box = h(
       "div.node.leaf",
-      { title: answer },
-      h("strong", answer),
+      { title: text },
+      h("strong", text),
       id,
       h("span", `${share}weight ${number(node.weight)}`),
     );
-    return styled(box, {
-      "--class": PALETTE[(isClass ? classes.indexOf(node.prediction) : 0) % PALETTE.length],
-    });
+    // A class has its own colour. A boosted leaf that lowers the score has the second.
+    const colour = node.shares
+      ? classes.indexOf(node.prediction)
+      : Number(Boolean(view.adds_to) && node.prediction < 0);
+    return styled(box, { "--class": PALETTE[colour % PALETTE.length] });
   }
   const isCut = node.kind === "cut";
   const content = isCut
@@ -107,6 +109,11 @@ function nodeBox(node, classes, toggle) {
     onclick: () => toggle(node.id),
   };
   return h(`button.node.${node.kind}`, properties, content);
+}
+
+export function answer({ shares, prediction }, { adds_to }) {
+  if (shares) return String(prediction);
+  return adds_to ? signed(prediction) : number(prediction);
 }
 
 export function test({ levels, threshold, instant: date, blank }) {

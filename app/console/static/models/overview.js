@@ -54,7 +54,8 @@ export async function overviewTab(model) {
   return [
     report(metrics, {
       target: model.target,
-      noun: memberNoun(model),
+      // Each boosted sequence stops by itself, and a curve over a handful of them would say little.
+      noun: model.algorithm !== "gradient_boosting" && memberNoun(model),
       warnings: model.warnings ?? [],
       mention,
       firstCards,
@@ -72,7 +73,10 @@ function importanceCard(ranked, { task, baseline_error }, onChosen) {
     button(feature, () => onChosen(feature), "label"),
     mean / scale,
   ]);
-  const measure = task === "regression" ? "squared error, as a share of that with no model," : "error rate";
-  const hint = `The rise in ${measure} when a column is shuffled. ${plural(ranked.length, "column")}.`;
+  const rise =
+    task === "regression"
+      ? "squared error when a column is shuffled, as a share of the error with no model"
+      : "error rate when a column is shuffled";
+  const hint = `The rise in ${rise}. Click any of the ${plural(ranked.length, "column")} for its effect.`;
   return card("Importances", hint, h("div.short", { tabIndex: 0 }, bars("Importances", items, percent)));
 }

@@ -3,8 +3,9 @@
 import { download, get, getIfThere, path } from "../parts/api.js";
 import { badge, button, failure, h, heading, link } from "../parts/dom.js";
 import { bytes, memberNoun, plural, words } from "../parts/format.js";
-import { evaluateTab, predictTab, retrainTab } from "./files.js";
+import { evaluateTab, retrainTab } from "./labelled.js";
 import { overviewTab } from "./overview.js";
+import { predictTab } from "./predicting.js";
 import { structureTab } from "./structure.js";
 import { driftTab } from "./traffic.js";
 import { trialTab } from "./trial.js";
@@ -33,7 +34,7 @@ export async function modelPage(ref, { tab, ...options }) {
   );
   const details = [
     `${words(model.algorithm)} for ${model.target}`,
-    plural(model.n_trees ?? model.n_members, memberNoun(model)),
+    plural(model.n_members, memberNoun(model)),
     bytes(model.size_bytes),
     model.dataset_name && `trained on ${model.dataset_name}`,
   ];

@@ -2,18 +2,20 @@
 
 import { call, download, get, path, query, send } from "../parts/api.js";
 import { button, card, field, fill, h, link, slot } from "../parts/dom.js";
-import { memberNoun, number, plural, words } from "../parts/format.js";
-import { drawing, test } from "./drawing.js";
+import { memberNoun, plural, shapeNoun, words } from "../parts/format.js";
+import { answer, drawing, test } from "./drawing.js";
 import { asBody, examples, lastTried } from "./rows.js";
 import { viewport } from "./viewport.js";
 
 const FIRST_DEPTH = 3;
 
 export async function structureTab(model, options) {
-  const noun = memberNoun(model);
+  const noun = shapeNoun(model);
   const row = lastTried.get(model.name) ?? (await examples(model))[0];
   const whole = (value, min, max) => h("input", { type: "number", value, min, max, required: true });
   const index = whole(0, 0, model.n_members - 1);
+  const tree = whole(0, 0, 0);
+  const treeField = Object.assign(field("Its tree", tree), { hidden: true });
   const depth = whole(FIRST_DEPTH, 1, 200);
   const follow = h("input", { type: "checkbox", checked: Boolean(row && options.follow), disabled: !row });
   const canvas = viewport(`The ${noun}; its rules follow`);
@@ -27,7 +29,7 @@ export async function structureTab(model, options) {
 
   const member = () => path`models/${model.ref}/members/${index.value}`;
   const address = (format) =>
-    `${member()}?${query({ format, depth: follow.checked ? 1 : depth.value, open: [...opened] })}`;
+    `${member()}?${query({ format, tree: tree.value, depth: follow.checked ? 1 : depth.value, open: [...opened] })}`;
 
   /** `clicked` is a node that stays where it is on the screen. */
   async function draw(clicked) {
@@ -36,12 +38,16 @@ export async function structureTab(model, options) {
     const written = await text.response.text();
     if (ticket !== latest) return null;
     canvas.show(drawing(view, { classes: model.classes, followed, opened, toggle }), clicked);
+    tree.max = view.n_trees - 1;
+    treeField.hidden = !view.adds_to;
     fill(rules, written);
     fill(steps, follow.checked && pathInWords(view, followed, row));
     details.open ||= view.components.length > 0;
     return h(
       "p.muted",
       `This ${noun} has ${plural(view.n_nodes, "node")} and is ${plural(view.height, "split")} deep. `,
+      view.adds_to &&
+        `It is one of ${plural(view.n_trees, "tree")}, and its leaves are added to ${view.adds_to}. `,
       follow.checked && [
         "The thick line is the path of the row in ",
         link(path`#/models/${model.ref}/try`, "Try a row"),
@@ -58,7 +64,7 @@ export async function structureTab(model, options) {
   async function start() {
     depth.disabled = follow.checked;
     followed = follow.checked
-      ? (await call("POST", `${member()}/path`, { json: asBody(model, row) })).nodes
+      ? (await call("POST", `${member()}/path?tree=${tree.value}`, { json: asBody(model, row) })).nodes
       : [];
     opened = new Set(followed);
     return draw();
@@ -66,28 +72,33 @@ export async function structureTab(model, options) {
 
   const form = h(
     "form.controls",
-    field(words(noun), index),
+    field(words(memberNoun(model)), index),
+    treeField,
     field("Depth", depth),
     h("label.tick", follow, "Follow a row"),
     button("Download DOT", () => download(address("dot"), `${model.name}-${index.value}.dot`)),
   );
+  index.onchange = () => (tree.value = 0);
   form.onchange = () => form.reportValidity() && load(start);
   load(start);
   const hint =
     "A solid line is yes and a dashed line is no. Click a closed node to open it, and drag to move about.";
-  return card(`One ${noun}`, hint, form, summary, canvas.element, steps, details);
+  return card(
+    `One ${noun}`,
+    hint,
+    form,
+    h("div.heading", summary, canvas.tools),
+    canvas.pane,
+    steps,
+    details,
+  );
 }
 
 function pathInWords(view, followed, row) {
   const nodes = new Map(view.nodes.map((node) => [node.id, node]));
   function step(id, position) {
     const node = nodes.get(id);
-    if (node?.kind === "leaf")
-      return h(
-        "li",
-        "The leaf says ",
-        h("strong", node.shares ? String(node.prediction) : number(node.prediction)),
-      );
+    if (node?.kind === "leaf") return h("li", "The leaf says ", h("strong", answer(node, view)));
     if (node?.kind !== "split") return null; // the user has closed this part
     const value = row.has(node.feature) && h("span.muted", `, it is ${row.get(node.feature) ?? "blank"}`);
     return h(

@@ -1,19 +1,14 @@
-// A form for one row: its prediction, and each column's part in it.
+// A form in which to try one row.
 
-import { call, getIfThere, path } from "../parts/api.js";
+import { getIfThere, path } from "../parts/api.js";
 import { isNumber } from "../parts/controls.js";
-import { card, failure, field, fill, h, link, meter, searchBox, select, slot } from "../parts/dom.js";
-import { count, instant, memberNoun, number, percent, signed } from "../parts/format.js";
-import { notices } from "../parts/notices.js";
-import { bars } from "../parts/tables.js";
-import { asBody, examples, lastTried } from "./rows.js";
+import { card, failure, field, fill, h, searchBox, select, slot } from "../parts/dom.js";
+import { explanation, prediction, predictRow } from "./answer.js";
+import { examples, lastTried } from "./rows.js";
 
 const MANY_FIELDS = 24;
 const MOST_LISTED_LEVELS = 200;
 const MOST_SUGGESTED_LEVELS = 5000;
-const TOP_CLASSES = 5;
-const TOP_CONTRIBUTIONS = 10;
-const INTERVAL = 0.9;
 
 export async function trialTab(model) {
   const [rows, [columns, isRanked]] = await Promise.all([examples(model), columnsInOrder(model)]);
@@ -113,62 +108,8 @@ function input({ name, type, levels }, position) {
     get: () => (!text() ? null : type === "numeric" ? Number(text()) : text()),
     set(value) {
       if (value == null) element.value = "";
-      else if (type === "datetime") element.value = /^[\d-]{10}T/.test(value) ? instant(value) : value;
       // A numeric column may have been stored as true and false.
       else element.value = type === "numeric" ? Number(value) : value;
     },
   };
-}
-
-async function predictRow(model, row) {
-  const ask = (options) =>
-    call("POST", path`models/${model.ref}/predict`, { json: { ...asBody(model, row), ...options } });
-  if (model.classes) return ask();
-  // Not every model can give an interval.
-  return ask({ interval: INTERVAL }).catch((error) =>
-    error.field === "interval" ? ask() : Promise.reject(error),
-  );
-}
-
-function prediction(model, { predictions: [value], classes, probabilities, lower, upper, warnings }) {
-  const likeliest = (classes ?? [])
-    .map((label, at) => [String(label), probabilities[0][at]])
-    .sort(([, one], [, other]) => other - one)
-    .slice(0, TOP_CLASSES);
-  return [
-    h("p.answer", h("span.muted", model.target), h("strong", classes ? String(value) : number(value))),
-    lower &&
-      h("p.muted", `Between ${number(lower[0])} and ${number(upper[0])}, ${100 * INTERVAL} times in 100.`),
-    classes &&
-      h(
-        "div.shares",
-        likeliest.map(([label, share]) => [h("span", label), meter(share), h("span.number", percent(share))]),
-      ),
-    notices(warnings),
-  ];
-}
-
-async function explanation(model, row) {
-  const { explanations } = await call("POST", path`models/${model.ref}/explain`, {
-    json: asBody(model, row),
-  });
-  const [{ label, value, base_value, contributions }] = explanations;
-  const ranked = Object.entries(contributions).sort(([, one], [, other]) => Math.abs(other) - Math.abs(one));
-  const items = ranked
-    .slice(0, TOP_CONTRIBUTIONS)
-    .map(([name, amount]) => [`${name} = ${row.get(name) ?? "blank"}`, amount]);
-  const rest = ranked.slice(TOP_CONTRIBUTIONS);
-  if (rest.length)
-    items.push([`${count(rest.length)} more`, rest.reduce((sum, [, amount]) => sum + amount, 0)]);
-  const show = label == null ? number : percent;
-  const subject = label == null ? "the prediction" : `the probability of class ${label}`;
-  return [
-    h("h3", "Why"),
-    h("p.muted", `The columns move ${subject} from ${show(base_value)}, on average, to ${show(value)}.`),
-    bars("Contributions", items, (amount) => signed(amount, show)),
-    h(
-      "p",
-      link(path`#/models/${model.ref}/structure?follow=1`, `Follow this row through a ${memberNoun(model)}`),
-    ),
-  ];
 }

@@ -2,26 +2,15 @@
 
 import { datasetPicker } from "../datasets/picker.js";
 import { startJob } from "../jobs/starting.js";
-import { methodName } from "../metrics/report.js";
 import { get, getIfThere, path, send } from "../parts/api.js";
 import { badge, button, card, confirmed, failure, h, link, refresh, slot } from "../parts/dom.js";
 import { OptionsForm } from "../parts/form.js";
-import { bytes, count, fixed, modelError, number, percent, setting, time, words } from "../parts/format.js";
+import { bytes, modelError, time, words } from "../parts/format.js";
 import { notices } from "../parts/notices.js";
-import { trainingLabels } from "../parts/openapi.js";
-import { collection, table } from "../parts/tables.js";
+import { collection } from "../parts/tables.js";
+import { sideBySideTable } from "./figures.js";
 import { historyCard } from "./history.js";
 import { addAlias, promote, removeAlias } from "./promoting.js";
-
-const MEASURES = [
-  ["Accuracy", "accuracy", percent],
-  ["AUC", "auc", fixed],
-  ["Log loss", "log_loss", fixed],
-  ["R²", "r2", fixed],
-  ["RMSE", "rmse", number],
-  ["MAE", "mae", number],
-  ["Measured by", "method", methodName],
-];
 
 export async function versionsTab(model) {
   const url = path`models/${model.name}/versions`;
@@ -122,29 +111,6 @@ function aliasBadge(version, alias) {
   const remove = button("×", () => removeAlias(version, alias), "label");
   remove.ariaLabel = `Remove ${alias}`;
   return badge([alias, " ", remove], "alias");
-}
-
-async function sideBySideTable(versions) {
-  if (!versions.length) return h("p.empty", "No version is ticked.");
-  const metrics = await Promise.all(versions.map(({ ref }) => getIfThere(path`models/${ref}/metrics`)));
-  const label = await trainingLabels();
-  const settings = (name) => versions.map(({ params }) => setting(params[name]));
-  const differing = [...new Set(versions.flatMap(({ params }) => Object.keys(params)))].filter(
-    (name) => new Set(settings(name)).size > 1,
-  );
-  const measured = MEASURES.filter(([, key]) => metrics.some((each) => each?.[key] != null));
-  const rows = [
-    ["Algorithm", ...versions.map(({ algorithm }) => words(algorithm))],
-    ["Predicts", ...versions.map(({ target }) => target)],
-    ...measured.map(([title, key, show]) => [
-      title,
-      ...metrics.map((each) => (each?.[key] == null ? "–" : show(each[key]))),
-    ]),
-    ["Nodes", ...versions.map(({ n_nodes }) => count(n_nodes))],
-    ...differing.map((name) => [label(name) ?? words(name), ...settings(name)]),
-  ];
-  const columns = versions.map(({ version }, at) => [`v${version}`, (row) => row[at + 1], "number.wrapping"]);
-  return table([["", (row) => row[0], "muted"], ...columns], rows);
 }
 
 async function deleteVersion({ ref, name }, shown) {

@@ -76,5 +76,5 @@ export function viewport(description) {
     button("Fit", () => toRoot(fittingZoom()), "small"),
     button("Root", () => toRoot(1), "small"),
   );
-  return { element: h("div.viewport", pane, tools), show };
+  return { pane, tools, show };
 }

@@ -3,7 +3,7 @@
 
 import { field, fill, h, select } from "./dom.js";
 import { setting } from "./format.js";
-import { alternatives, constants, labelOf } from "./openapi.js";
+import { alternatives, constants, labelOf, offersNone } from "./openapi.js";
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 // A comma between digits does not separate, because it may be a decimal mark.
@@ -22,6 +22,7 @@ export function controlFor(schema, { unset, several = false } = {}) {
   if (schema.type === "boolean") return checkbox(schema.default ?? false);
   const byDefault = schema.default == null ? "" : setting(schema.default);
   const fixed = constants(schema).map((value) => [value, setting(value).replaceAll("_", " ")]);
+  if (offersNone(schema)) fixed.push([null, "None"]);
   const open = alternatives(schema).filter((each) => !constants(each).length);
   const numeric = open.filter(isNumeric);
   const placeholder =

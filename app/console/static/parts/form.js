@@ -4,7 +4,7 @@ import { ApiError } from "./api.js";
 import { controlFor } from "./controls.js";
 import { announce, failure, fill, h } from "./dom.js";
 import { withMentions } from "./notices.js";
-import { labelOf } from "./openapi.js";
+import { helpOf, labelOf } from "./openapi.js";
 
 let fieldsMade = 0;
 
@@ -20,8 +20,7 @@ export class OptionsForm {
     const input = element.matches("input, select") ? element : element.querySelector("input, select");
     input.id = `option-${++fieldsMade}`;
     const label = h("label", { htmlFor: input.id }, labelOf(schema, name));
-    const text = schema.description?.replace("With null", "If empty").replace(/\bnull\b/gi, "empty");
-    const help = text && h("small.muted", withMentions(text));
+    const help = schema.description && h("small.muted", withMentions(helpOf(schema)));
     const box =
       schema.type === "boolean"
         ? h("div.field", h("div.tick", element, label), help)

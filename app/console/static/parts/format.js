@@ -48,6 +48,7 @@ export const isTimeOfDay = (iso) => iso.startsWith(NO_DATE);
 
 /** A table's date or time, from ISO 8601, without the parts that say nothing. */
 export function instant(iso) {
+  if (iso[10] !== "T") return iso;
   const clock = iso.slice(11, 19).replace(/:00$/, "");
   if (isTimeOfDay(iso) && clock) return clock;
   return ["", "00:00"].includes(clock) ? iso.slice(0, 10) : `${iso.slice(0, 10)} ${clock}`;
@@ -85,5 +86,10 @@ export function modelError({ task, error }) {
 /** The same, where no heading says what it is. */
 export const namedError = (model) => `${model.task === "classification" ? "Error " : ""}${modelError(model)}`;
 
-/** What one member of a model is called. */
-export const memberNoun = ({ algorithm }) => (algorithm === "decision_jungle" ? "DAG" : "tree");
+const MEMBER_NOUNS = { decision_jungle: "DAG", gradient_boosting: "boosted sequence", auto: "member" };
+
+/** What one member of a model is called. Those of a blend are of several kinds. */
+export const memberNoun = ({ algorithm }) => MEMBER_NOUNS[algorithm] ?? "tree";
+
+/** What is drawn of a member. */
+export const shapeNoun = ({ algorithm }) => (algorithm === "decision_jungle" ? "DAG" : "tree");

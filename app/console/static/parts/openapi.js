@@ -46,8 +46,21 @@ export function alternatives(schema) {
 export const constants = (schema) => alternatives(schema).flatMap((each) => each.enum ?? each.const ?? []);
 
 /** A schema's title as a label: "Max Depth" reads "Max depth". */
-export const labelOf = ({ title }, name) =>
-  title?.replace(/ [A-Z](?=[a-z])/g, (start) => start.toLowerCase()) ?? words(name);
+export function labelOf({ title }, name) {
+  return (
+    title?.replace(/ Id$/, "").replace(/ [A-Z](?=[a-z])/g, (start) => start.toLowerCase()) ?? words(name)
+  );
+}
+
+/** Whether null is a choice of its own, as for a limit that has a default but can be lifted. */
+export const offersNone = (schema) =>
+  typeof schema.default === "number" && schema.anyOf?.some(({ type }) => type === "null");
+
+/** A schema's description, with the API's null put as the form shows it. */
+export function helpOf(schema) {
+  if (offersNone(schema)) return schema.description?.replace(/\bnull\b/gi, "None");
+  return schema.description?.replace("With null", "If empty").replace(/\bnull\b/gi, "empty");
+}
 
 /** Resolves to a function that gives the label of a training option or parameter, if there is one of that name. */
 export async function trainingLabels() {

@@ -1,18 +1,17 @@
-// The tabs that put a model to work on a file or a stored dataset: predicting, evaluating and retraining.
+// Predicting every row of a file or of a stored dataset.
 
 import { datasetPicker } from "../datasets/picker.js";
 import { dropZone } from "../datasets/uploading.js";
 import { predictionsOf } from "../jobs/scores.js";
 import { startJob } from "../jobs/starting.js";
 import { path, query, send } from "../parts/api.js";
-import { choice, controlFor } from "../parts/controls.js";
+import { choice } from "../parts/controls.js";
 import { card, fill, h } from "../parts/dom.js";
 import { OptionsForm } from "../parts/form.js";
 import { notices } from "../parts/notices.js";
 import { bodyOptions, queryOptions } from "../parts/openapi.js";
 
 const REASONS = [1, 3, 5];
-const columnChoices = (dataset) => dataset.columns.map(({ name }) => [name, name]);
 
 export async function predictTab(model, { threshold }) {
   const options = await bodyOptions("/models/{ref}/scores");
@@ -83,7 +82,7 @@ async function directForm(model, hint, given) {
   const outcome = h("div.slot");
   let file;
   const keep = { ...options.keep, title: "Columns to keep" };
-  const fields = [form.add("keep", keep, controlFor(keep)), answerOption(model, form, options)];
+  const fields = [form.add("keep", keep), answerOption(model, form, options)];
   form.set(given);
 
   async function predict(values) {
@@ -107,44 +106,4 @@ async function directForm(model, hint, given) {
     form.element.requestSubmit();
   });
   return [zone, form.build(h("div.fields.wide", fields), "Predict", predict), outcome];
-}
-
-export async function evaluateTab(model) {
-  function evaluationForm(dataset) {
-    const form = new OptionsForm();
-    const fields = [
-      form.add(
-        "target",
-        { title: "Column with the true answers" },
-        choice(columnChoices(dataset), "Choose a column"),
-      ),
-      form.add("weight_column", { title: "Weight column" }, choice(columnChoices(dataset), "None")),
-    ];
-    form.set({ target: model.target });
-    const start = (values) =>
-      startJob(path`models/${model.ref}/evaluations`, { ...values, dataset_id: dataset.id });
-    return form.build(h("div.fields.wide", fields), "Evaluate", start);
-  }
-
-  const picker = await datasetPicker(`It needs the model's columns, and ${model.target}`, evaluationForm);
-  return card("Evaluate", "See how the model does on other rows whose answers are known.", picker);
-}
-
-export async function retrainTab(model) {
-  function retrainingForm(dataset) {
-    const change = h(
-      "a.button",
-      { href: path`#/datasets/${dataset.id}?like=${model.ref}` },
-      "Change the settings first",
-    );
-    const start = () => startJob("jobs", { like: model.ref, dataset_id: dataset.id });
-    return new OptionsForm().build(null, "Retrain", start, change);
-  }
-
-  const hint = `Train a new version of ${model.name} with the settings of this one. It answers only once you promote it.`;
-  return card(
-    "Retrain",
-    hint,
-    await datasetPicker(`It needs the model's columns, and ${model.target}`, retrainingForm),
-  );
 }

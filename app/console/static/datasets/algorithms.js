@@ -1,0 +1,52 @@
+// The choice of an algorithm, and the fields for the chosen one's parameters.
+
+import { fill, h } from "../parts/dom.js";
+import { words } from "../parts/format.js";
+import { alternatives, constants } from "../parts/openapi.js";
+
+/**
+ * A control for the option `algorithm`, which also has the box of `parameters`. `options` are the job's
+ * schemas. Each parameter is added to `form`, with the control that `controlOf(name, schema)` gives.
+ */
+export function algorithmChoice(options, form, controlOf) {
+  const parameters = h("div.stack");
+  const radios = new Map();
+  let shown = {};
+  let chosen;
+
+  // The parameters of random_forest are the schema whose title is RandomForest.
+  const learnerOf = (algorithm) =>
+    alternatives(options.params).find(({ title }) => title?.toLowerCase() === algorithm.replaceAll("_", ""));
+
+  function set(algorithm) {
+    if (algorithm === chosen || !radios.has(algorithm)) return;
+    chosen = algorithm;
+    radios.get(algorithm).checked = true;
+    for (const name of Object.keys(shown)) form.remove(name);
+    shown = learnerOf(algorithm)?.properties ?? {};
+    const fields = Object.entries(shown).map(([name, schema]) =>
+      form.add(name, schema, controlOf(name, schema)),
+    );
+    const hint =
+      algorithm === "auto"
+        ? "Each candidate sets its own parameters."
+        : "To search for the best of several numbers, list them: 4, 8, 16.";
+    fill(parameters, h("p.muted", hint), fields);
+  }
+
+  function radio(algorithm) {
+    const input = h("input", { type: "radio", name: "algorithm", onchange: () => set(algorithm) });
+    const [firstSentence] = learnerOf(algorithm)?.description.split(/(?<=\.)\s/) ?? [""];
+    radios.set(algorithm, input);
+    return h(
+      "label.choice",
+      { title: firstSentence },
+      input,
+      h("span", words(algorithm), h("small.muted", firstSentence)),
+    );
+  }
+
+  const defaultFirst = new Set([options.algorithm.default, ...constants(options.algorithm)]);
+  const element = h("fieldset", h("legend", "Algorithm"), [...defaultFirst].map(radio));
+  return { element, parameters, get: () => chosen, set };
+}
