@@ -15,6 +15,7 @@ from app.models.dependencies import ModelsDep, RefPath
 from app.models.refs import Name
 from app.models.schemas import AliasTarget, Event, ModelSummary, VersionDetail, VersionPage
 from ensembles import Importances, Metrics
+from ensembles.model.file import check_model_start
 
 FILE_BODY = {"required": True, "content": {OCTET_STREAM: {"schema": {"type": "string", "format": "binary"}}}}
 
@@ -85,7 +86,7 @@ async def upload_model(
     force: bool = False,
 ) -> VersionDetail:
     """Add a model file as the next version. `promote` and `force` are as for a training job."""
-    path = await receive_file(request, folder, check_start=uploads.check_start)
+    path = await receive_file(request, folder, check_start=check_model_start)
     expected = uploads.MEMORY_PER_BYTE * path.stat().st_size
     version = await helpers.run(partial(uploads.check_file, path), expected_bytes=expected)
     ref = await run_in_threadpool(

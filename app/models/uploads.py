@@ -16,11 +16,6 @@ from ensembles import Importances, Metrics
 MEMORY_PER_BYTE = 10
 
 
-def check_start(start: bytes) -> None:
-    if not start.startswith(b"TREESERV"):
-        raise Invalid("This is not a treeserve model file.")
-
-
 def check_file(path: Path) -> ModelVersion:
     """Open the file, which a helper process does, and describe its model."""
     model = ensembles.load(path)

@@ -97,11 +97,6 @@ class Blobs:
             self._disk.keep_copy(blob_id, folder / blob_id)
         return file
 
-    def path(self, blob_id: str) -> Path:
-        """The checked copy's place in the cache. Prefer `open`, whose file the cache cannot take away."""
-        self.open(blob_id).close()
-        return self._disk._cache / blob_id
-
     def fetch(self, blob_id: str, destination: Path) -> None:
         """Copy the blob from the database to a scratch file."""
         self._disk.make_room(self.describe(blob_id).size)

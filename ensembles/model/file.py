@@ -100,9 +100,14 @@ def write(contents: Contents, threads: int | None) -> bytes:
     return b"".join([_PREFIX.pack(_MAGIC, FORMAT_VERSION, checksum), *parts])
 
 
-def read(data: bytes) -> Contents:
-    if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
+def check_model_start(start: bytes) -> None:
+    """Refuse a file of another kind by its first bytes."""
+    if len(start) < _PREFIX.size or not start.startswith(_MAGIC):
         raise ModelFileError("This is not a treeserve model file.")
+
+
+def read(data: bytes) -> Contents:
+    check_model_start(data)
     _, version, checksum = _PREFIX.unpack_from(data)
     if not 1 <= version <= FORMAT_VERSION:
         raise ModelFileError(
