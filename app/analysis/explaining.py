@@ -21,7 +21,7 @@ from app.models.cache import LoadedModel
 from app.models.service import resolve
 from app.predictions.inputs import Batch
 from app.predictions.replies import JSON, Reply, arrow_ids, json_ids, render_table, to_json
-from app.predictions.results import Result, predict, result_table
+from app.predictions.results import Answers, predict, result_table
 from app.storage import Storage
 from ensembles.arrays import Floats, Offsets
 from ensembles.explaining.explanation import DEFAULT_SAMPLES, Explanation
@@ -68,7 +68,7 @@ def _as_table(model: ensembles.Model, explanation: Explanation, rows: Batch) -> 
     columns |= {"value": pa.array(explanation.values), "base_value": pa.array(explanation.base_values)}
     for name, contributions in zip(model.schema.names, explanation.contributions.T, strict=True):
         columns[f"contribution_{name}"] = pa.array(contributions)
-    return result_table(Result(explanation.predictions), arrow_ids(rows.ids), columns)
+    return result_table(Answers(explanation.predictions), arrow_ids(rows.ids), columns)
 
 
 def _as_json(loaded: LoadedModel, explanation: Explanation, rows: Batch) -> bytes:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from starlette.requests import Request
 
 from app.errors import Invalid
@@ -110,6 +111,9 @@ def _read_table(model: Model, raw: RawTable, query: PredictQuery, settings: Sett
     table = raw.table
     check_size(table.num_rows, model, settings)
     ids = {name: table.column(kept_position(name, table.column_names)) for name in query.keep}
+    if raw.null_text and not model.schema.has_ranges:
+        # A model from before ranges were kept also learned NA alike with and without quotes.
+        table = pa.table([column.fill_null(raw.null_text) for column in table.columns], table.column_names)
     findings = Findings([*query.keep, model.target.name])
     try:
         matrix, warnings = _schema(model, query).encode(table, findings)

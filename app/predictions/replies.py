@@ -16,7 +16,7 @@ from starlette.responses import Response
 
 from app.errors import NotAcceptable
 from app.predictions.csv_writer import as_text, write_csv
-from app.predictions.results import Columns, Result, result_table
+from app.predictions.results import Answers, Columns, result_table
 from ensembles.schema import to_values
 
 JSON = "application/json"
@@ -94,7 +94,7 @@ def _plain(array: NDArray[Any]) -> Any:
     return array.tolist() if array.dtype == object else np.ascontiguousarray(array)
 
 
-def render(media_type: str, ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str]) -> Reply:
+def render(media_type: str, ref: str, result: Answers, ids: Mapping[str, Any], warnings: list[str]) -> Reply:
     if media_type == JSON:
         return Reply(_json(ref, result, ids, warnings), [(b"content-type", b"application/json")])
     return render_table(media_type, ref, result_table(result, arrow_ids(ids)), warnings)
@@ -115,7 +115,7 @@ def render_table(media_type: str, ref: str, table: pa.Table, warnings: list[str]
     return Reply(sink.getvalue(), headers)
 
 
-def _json(ref: str, result: Result, ids: Mapping[str, Any], warnings: list[str]) -> bytes:
+def _json(ref: str, result: Answers, ids: Mapping[str, Any], warnings: list[str]) -> bytes:
     document: dict[str, Any] = {"model": ref, "predictions": result.predictions}
     if result.classes is not None:
         document["classes"], document["probabilities"] = result.classes, result.probabilities

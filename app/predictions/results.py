@@ -13,7 +13,7 @@ from ensembles.arrays import Floats, Offsets
 Columns = Mapping[str, pa.Array | pa.ChunkedArray]
 
 
-class Result(NamedTuple):
+class Answers(NamedTuple):
     predictions: NDArray[Any]
     classes: NDArray[Any] | None = None
     probabilities: Floats | None = None
@@ -34,17 +34,17 @@ def predict(
     threshold: float | None = None,
     interval: float | None = None,
     threads: int | None = None,
-) -> Result:
+) -> Answers:
     classes = model.classes
     if threshold is not None and (classes is None or len(classes) != 2):
         raise Invalid("threshold applies only to a model with two classes.", field="threshold")
     outputs = model.outputs(matrix, threads)
     bounds = (None, None) if interval is None else interval_bounds(model, matrix, outputs[:, 0], interval)
     if classes is None:
-        return Result(outputs[:, 0], None, None, *bounds)
+        return Answers(outputs[:, 0], None, None, *bounds)
     probabilities = model.probabilities(outputs)
     chosen = model.aggregation.decision.choose(probabilities, threshold)
-    return Result(classes[chosen], classes, probabilities, chosen=chosen)
+    return Answers(classes[chosen], classes, probabilities, chosen=chosen)
 
 
 def refuse_warnings(warnings: Sequence[str]) -> None:
@@ -52,7 +52,7 @@ def refuse_warnings(warnings: Sequence[str]) -> None:
         raise Invalid(f"Refused because strict is set. {' '.join(warnings)}", field="strict")
 
 
-def result_table(result: Result, ids: Columns, reasons: Columns | None = None) -> pa.Table:
+def result_table(result: Answers, ids: Columns, reasons: Columns | None = None) -> pa.Table:
     """The ids, `prediction`, `probability_<class>` for each class or `lower` and `upper`, and any reasons."""
     labels = result.predictions
     columns = {"prediction": pa.array(labels, pa.string() if labels.dtype == object else None)}

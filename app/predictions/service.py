@@ -7,7 +7,7 @@ from app.models.cache import LoadedModel
 from app.predictions.inputs import Batch, read_batch
 from app.predictions.options import PredictQuery
 from app.predictions.replies import JSON, Reply, render
-from app.predictions.results import Result, predict, refuse_warnings
+from app.predictions.results import Answers, predict, refuse_warnings
 from app.process.budget import need
 from app.settings import Settings
 
@@ -21,7 +21,7 @@ def answer(
     return render(media_type, loaded.ref, predict_batch(loaded, batch, settings), batch.ids, batch.warnings)
 
 
-def predict_batch(loaded: LoadedModel, batch: Batch, settings: Settings) -> Result:
+def predict_batch(loaded: LoadedModel, batch: Batch, settings: Settings) -> Answers:
     """Every route that predicts, in any protocol, comes through here."""
     options = batch.options
     if options.strict:

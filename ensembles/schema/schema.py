@@ -87,6 +87,10 @@ class Schema:
             low, high = float(self._ranges.low[at]), float(self._ranges.high[at])
         return replace(column, has_blanks=bool(self._has_blanks[at]), low=low, high=high)
 
+    @property
+    def has_ranges(self) -> bool:
+        return self._ranges is not None
+
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         return self.names + tuple(f"{self.names[at]}.{part}" for at, part in self._parts)

@@ -68,12 +68,12 @@ def _shown(columns: Sequence[TypedColumn], kind: str) -> Iterator[Spelling]:
 
 def _conventions(columns: list[TypedColumn], hints: Sequence[Hints], raw: RawTable) -> Conventions:
     marks = frozenset(spelling.decimal for spelling in _shown(columns, "numeric"))
-    if len(marks) > 1:
-        commas = [
-            hint.name
-            for hint, column in zip(hints, columns, strict=True)
-            if column.shows_spelling and column.spelling.decimal == ","
-        ]
+    commas = [
+        hint.name
+        for hint, column in zip(hints, columns, strict=True)
+        if column.shows_spelling and column.spelling.decimal == "," and not column.spelling.unit
+    ]
+    if len(marks) > 1 and commas:
         raw.warnings.append(
             f"The file has both decimal marks: a comma in {listing(commas)}, and a point elsewhere. "
             "If those are lists of codes, pass decimal=. to keep them as text."

@@ -1,5 +1,6 @@
 """Ordinary inputs that are easily misread, each kind in two forms, from the upload to the answer."""
 
+import dataclasses
 import datetime as dt
 import decimal
 import gzip
@@ -26,6 +27,7 @@ from app.predictions.options import PredictQuery
 from app.reading import Limits, ReadOptions, lay_out, open_table
 from app.settings import Settings
 from ensembles import InputError
+from ensembles.schema import Schema
 from tests.servers import train, upload
 
 SETTINGS = Settings()
@@ -197,6 +199,14 @@ def test_bare_na_from_r_is_a_blank_at_prediction_too(serve):
     model = serve("\n".join(['"region","n","y"', *rows]).encode())
     assert model.answers(b'"region","n"\n"NA",1\nNA,NA\n') == ["west", "none"]
     assert model.answers(b'"region","n"\nNA,NA\n') == ["none"]
+
+
+def test_an_older_model_goes_on_reading_bare_na_as_its_level():
+    model = tree_of(pd.DataFrame({"alley": ["NA", "paved"]}), [0, 1])
+    older = dataclasses.replace(model, schema=Schema.from_json(model.schema.to_json() | {"ranges": None}))
+    content = Upload(b'"alley"\nNA\n"paved"\n')
+    matrices = [read_batch(one, content, PredictQuery(), SETTINGS).matrix[:, 0] for one in (older, model)]
+    np.testing.assert_array_equal(matrices, [[0, 1], [np.nan, 1]])
 
 
 def test_rows_whose_target_is_a_marker_are_counted(serve):
