@@ -1,7 +1,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.datasets.schemas import DatasetReference
 from app.models.refs import ModelReference
-from app.training.schemas import DatasetReference
 
 MAX_MODELS = 10
 

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from app.auth.scopes import TRAIN
 from app.datasets import service
 from app.datasets.conversion import convert_upload
-from app.datasets.schemas import DatasetProfile, DatasetSummary, UploadOptions
+from app.datasets.schemas import DatasetProfile, DatasetReference, DatasetSummary, UploadOptions
 from app.http.dependencies import HelpersDep, Identifier, PagingDep, ScratchDep, StorageDep
 from app.http.paging import Page
 from app.http.receiving import Upload, receive_upload
@@ -105,10 +105,10 @@ def list_datasets(paging: PagingDep, storage: StorageDep) -> Page[DatasetSummary
 
 
 @router.get("/{dataset_id}")
-def get_dataset(dataset_id: Identifier, storage: StorageDep) -> DatasetProfile:
+def get_dataset(dataset_id: DatasetReference, storage: StorageDep) -> DatasetProfile:
     """A dataset's profile and first rows."""
     with storage.database.read() as session:
-        return DatasetProfile.model_validate(service.get_dataset(session, dataset_id))
+        return DatasetProfile.model_validate(service.find_dataset(session, dataset_id))
 
 
 @router.delete("/{dataset_id}", status_code=204)

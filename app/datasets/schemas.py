@@ -11,6 +11,14 @@ from app.reading.types import DatasetType
 from ensembles.schema import Task
 
 Value = bool | int | float | str
+DatasetReference = Annotated[
+    str,
+    Field(
+        pattern=r"^([A-Za-z0-9_-]{1,64}|[^\x00]{1,255}@latest)$",
+        description="A dataset's id, or `NAME@latest` for the newest upload with that name.",
+    ),
+    explained("must be a dataset's id, or NAME@latest"),
+]
 _TypeOverride = Annotated[
     str,
     StringConstraints(pattern=r"^.+:(numeric|categorical|datetime|text)$"),

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field, StrictInt
 
+from app.datasets.schemas import DatasetReference
 from app.predictions.options import PredictOptions
-from app.training.schemas import DatasetReference
 from ensembles.drift import Drift
 
 

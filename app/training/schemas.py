@@ -6,22 +6,13 @@ from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat, StrictBool
 
 import ensembles
 from app.datasets.plan import ColumnChoice
-from app.http.problems import explained
+from app.datasets.schemas import DatasetReference
 from app.models.refs import ModelReference, Name
 
 if TYPE_CHECKING:
     Algorithm = str
 else:
     Algorithm = Literal[ensembles.Algorithm, "auto"]
-
-DatasetReference = Annotated[
-    str,
-    Field(
-        pattern=r"^([A-Za-z0-9_-]{1,64}|[^\x00]{1,255}@latest)$",
-        description="A dataset's id, or `NAME@latest` for the newest upload with that name.",
-    ),
-    explained("must be a dataset's id, or NAME@latest"),
-]
 
 # Documented as the engine's own classes, and checked against the one that `algorithm` names.
 Params = Annotated[

@@ -24,6 +24,7 @@ def test_each_way_to_upload(client, request_):
     assert reply.status_code == 201
     assert (dataset["name"], dataset["preview"]) == ("prices", [["501", 1.5], ["10001", None]])
     assert client.get(reply.headers["Location"]).json() == dataset
+    assert client.get("/datasets/prices@latest").json() == dataset
 
 
 def test_a_form_larger_than_one_block(client):
