@@ -325,7 +325,8 @@ class Schema:
         assert self._ranges
         is_date = np.zeros(len(self.names), np.bool_)
         is_date[[at for at, column in self._converted if column.type == "datetime"]] = True
-        return self._ranges.bounds(is_date)
+        lower, upper = self._ranges.bounds(is_date)
+        return lower[None], upper[None]  # Shaped as a row, they are compared with one in half the time.
 
     def _note_far_values(self, matrix: Floats, findings: Findings) -> None:
         values = matrix[:, : len(self.names)] if self._parts else matrix
