@@ -225,9 +225,10 @@ class Client:
         *,
         form: Literal["rules", "dot", "json"] = "rules",
         depth: int | None = None,
+        tree: int | None = None,
     ) -> str:
-        """One tree or DAG, as text."""
-        params = {"format": form, "depth": depth}
+        """One tree or DAG, as text. A boosted member has many trees, and `tree` chooses one."""
+        params = {"format": form, "depth": depth, "tree": tree}
         return self._server.send("GET", path("models", ref, "members", index), params=params).text
 
     def promote(self, name: str, version: int, alias: str = "default", *, force: bool = False) -> None:

@@ -114,11 +114,12 @@ def member(
     ref: Ref,
     index: Annotated[int, Argument(min=0, help="Which tree or DAG, from 0.")] = 0,
     depth: Annotated[int | None, Option(help="Splits to show below the root.  [default: 4]")] = None,
+    tree: Annotated[int | None, Option(min=0, help="Which tree of a boosted member.  [default: 0]")] = None,
     form: Annotated[Literal["rules", "dot", "json"], Option("--format")] = "rules",
     url: Url = None,
 ) -> None:
     """Print one tree or DAG as rules, Graphviz DOT or JSON."""
-    text = connect(url).member(ref, index, form=form, depth=depth)
+    text = connect(url).member(ref, index, form=form, depth=depth, tree=tree)
     if form == "json":
         print_json(json.loads(text))
     else:

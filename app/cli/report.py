@@ -58,11 +58,13 @@ def print_report(client: "Client", ref: str, *, as_json: bool, **extras: Any) ->
 
 
 def print_leaderboard(leaderboard: Mapping[str, Any]) -> None:
+    trials = leaderboard["trials"]
+    weights = ["weight"] if any(trial.get("weight") for trial in trials) else []  # only a blend has them
     print_table(
-        ["Algorithm", leaderboard["metric"], "Parameters"],
+        ["Algorithm", leaderboard["metric"], *weights, "Parameters"],
         (
-            [trial["algorithm"], trial["score"], json.dumps(trial["params"])]
-            for trial in leaderboard["trials"]
+            [*(trial[key] for key in ("algorithm", "score", *weights)), json.dumps(trial["params"])]
+            for trial in trials
         ),
     )
 
