@@ -43,7 +43,7 @@ class Explanations(BaseModel):
     model: str
     method: Method
     explanations: list[RowExplanation]
-    ids: dict[str, list[Any]] | None = Field(None, description="The columns named by `keep`.")
+    ids: dict[str, list[Any]] | None = Field(default=None, description="The columns named by `keep`.")
     warnings: list[str]
 
 

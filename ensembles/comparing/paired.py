@@ -43,7 +43,7 @@ def paired_difference(
     difference = float(gaps.mean())
     margin = _margin(gaps - difference)
     if clusters is not None and len(present := np.flatnonzero(np.bincount(clusters))) > 1:
-        sums = np.bincount(clusters, gaps - difference)[present]
+        sums = np.bincount(clusters, gaps - difference)[present].astype(np.float64)
         margin = max(margin, _margin(sums) * len(sums) / len(gaps))
     verdict: Literal["better", "worse", "unclear"] = "unclear"
     if abs(difference) > margin and np.count_nonzero(gaps) >= FEWEST_DIFFERING_ROWS:

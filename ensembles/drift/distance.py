@@ -105,7 +105,8 @@ def _distances(counts: Counts) -> Floats:
     expected[:, UNSEEN] = allowed
     n_bins = np.count_nonzero(expected + live, axis=1)
     noise = _sampling_noise(n_bins, baseline.n_rows, counts.effective_rows)
-    return np.sqrt((_jensen_shannon(expected, live) - noise).clip(0))
+    distances: Floats = np.sqrt((_jensen_shannon(expected, live) - noise).clip(0))
+    return distances
 
 
 def _jensen_shannon(first: Floats, second: Floats) -> Floats:
