@@ -56,12 +56,12 @@ class Baseline(BaseModel):
     def learn(model: Model, data: TrainingData, time_column: str | None) -> "Baseline":
         """For a model that has just been evaluated on `data`, and so still has its held-out outputs."""
         assert model.held_out is not None
-        sample = data.matrix[_sample(data.n_rows)]
+        sample = _sample(data.n_rows)
         positions = {name: position for position, name in enumerate(model.schema.names)}
         columns = []
         for entry in model.report["importances"]["permutation"][:MAX_COLUMNS]:
             position = positions[entry["feature"]]
-            column, values = model.schema.columns[position], sample[:, position]
+            column, values = model.schema.columns[position], data.matrix[:, position][sample]
             is_timeline = column.name == time_column
             columns.append(
                 WatchedColumn(
@@ -74,13 +74,13 @@ class Baseline(BaseModel):
                 )
             )
         # A single tree gives only its own leaves' values, which the trees of its folds do not share.
-        outputs = model.outputs(sample) if model.algorithm == "decision_tree" else model.held_out
+        outputs = model.outputs(data.matrix[sample]) if model.algorithm == "decision_tree" else model.held_out
         n_classes = model.target.n_classes
         answer_output = model.aggregation.decision.positive_or_second if n_classes == 2 else 0
         return Baseline(
             columns=columns,
             answers=_answer_bins(model, outputs[_sample(len(outputs))], answer_output),
-            n_rows=min(len(sample), data.n_units),
+            n_rows=min(data.n_units, MAX_ROWS),
             n_classes=n_classes,
             answer_output=answer_output,
         )

@@ -1,5 +1,7 @@
 """Dividing one column's values into a few bins, each with a label that a person can read."""
 
+import math
+import sys
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -36,12 +38,12 @@ def quantile_bins(values: Floats, spell: Spell) -> Bins:
         return fixed_bins(values, [], ["any value"])
     firsts = _first_values(counts)
     lowest, highest = distinct[firsts], distinct[np.append(firsts[1:], len(distinct)) - 1]
-    least, most = lowest[0], highest[-1]
+    least, most = float(lowest[0]), float(highest[-1])
     return Bins(
         edges=[
-            least - RANGE_SLACK * abs(least),
+            max(least - RANGE_SLACK * abs(least), -sys.float_info.max),
             *(highest[:-1] / 2 + lowest[1:] / 2).tolist(),
-            np.nextafter(most + RANGE_SLACK * abs(most), np.inf),
+            min(math.nextafter(most + RANGE_SLACK * abs(most), math.inf), sys.float_info.max),
         ],
         labels=[
             f"below {spell(least)}",

@@ -49,21 +49,18 @@ class Counts:
             # One row at random from each stretch: a regular step could fall in with a cycle in the rows.
             offsets = np.random.default_rng(self.n_rows).random(most_rows)
             rows = ((np.arange(most_rows) + offsets) * weight).astype(np.int64).clip(max=n_rows - 1)
-            counted, answers, chosen = matrix[rows], answers[rows], None if chosen is None else chosen[rows]
-        binned = (
-            chosen if chosen is not None and baseline.n_classes > 2 else answers[:, baseline.answer_output]
-        )
-        _count_bins(
-            _columns(counted, baseline.positions),
-            binned.astype(np.float64),
-            baseline.edges,
-            weight,
-            self.bins,
-        )
+            counted, answers = _rows(matrix, rows), _rows(answers, rows)
+            chosen = None if chosen is None else chosen[rows]
+        if chosen is not None and baseline.n_classes > 2:
+            answer_column = chosen.astype(np.float64)
+        else:
+            answer_column = answers[:, baseline.answer_output].copy()
+        _count_bins(_columns(counted, baseline.positions), answer_column, baseline.edges, weight, self.bins)
         if chosen is not None:
             self.expected_mistakes += weight * _expected_mistakes(np.ascontiguousarray(answers), chosen)
         self.n_rows += n_rows
         self.squared_weights += weight * n_rows
+        # The kernel took every NaN for a blank.
         for name, n_unseen in unseen_rows.items():
             if n_unseen and (index := baseline.index_by_name.get(name)) is not None:
                 position = baseline.positions[index]
@@ -84,6 +81,11 @@ class Counts:
         self.expected_mistakes += expected_mistakes
         self.squared_weights += squared_weights
         self.bins += numbers[3:].reshape(self.bins.shape)
+
+
+def _rows(matrix: Floats, rows: Offsets) -> Floats:
+    """`matrix[rows]`, read in the order of its memory, which is much quicker if that is by column."""
+    return matrix.T.take(rows, 1).T if matrix.flags.f_contiguous else matrix.take(rows, 0)
 
 
 def _columns(matrix: Floats, positions: Offsets) -> Floats:

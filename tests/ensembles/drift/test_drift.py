@@ -146,3 +146,11 @@ def test_a_classifier_expects_more_errors_on_harder_rows(cuts):
     assert usual.expected_error == pytest.approx(is_wrong.mean(), abs=0.03)
     assert hard.expected_error == pytest.approx(is_wrong[is_hard].mean(), abs=0.04)
     assert (usual.predictions.drifted, hard.predictions.drifted) == (False, True)
+
+
+def test_columns_that_are_empty_constant_or_huge_have_a_baseline():
+    rows = customers(200, seed=0)
+    rows = rows.assign(empty=np.nan, constant=0.0, huge=np.where(rows["age"] > 50, np.finfo(float).min, 1.0))
+    model, baseline = watched(rows, spend(rows), time_column="empty")
+    assert flagged(model, baseline, rows) == flagged(model, baseline, rows.head(0)) == []
+    assert set(flagged(model, baseline, rows.assign(empty=1.0, constant=1e-9))) == {"empty", "constant"}
