@@ -90,7 +90,7 @@ def explain(
 
 def _print_comparison(comparison: Comparison) -> None:
     models, best = comparison["models"], comparison["best"]
-    outcome = f"{best} has the lowest error" if best else "How the answers change"
+    outcome = f"{best} does best" if best else "How the answers change"
     say(f"{outcome} on these {comparison['n_rows']:,} rows.", bold=True)
     metrics: list[Mapping[str, object]] = [each["metrics"] or {} for each in models]
     shown = [key for key in SCORES if any(each.get(key) is not None for each in metrics)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ensembles.arrays import Flags, Floats, Offsets
-from ensembles.comparing.answered import Answered
+from ensembles.comparing.answered import Answered, Metric
 from ensembles.comparing.paired import Difference, paired_difference
 from ensembles.comparing.segments import strongest_segments
 from ensembles.evaluation.report import Metrics, Section
@@ -44,7 +44,7 @@ class Comparison(Section):
     n_left_out: int
     """Rows that one of the models was trained on."""
     best: str | None
-    """The first model with the lowest `error` or `rmse`. `differences` says how sure that is."""
+    """By `rmse`; or by `log_loss`, unless another model's `error` is clearly lower. Null without a target."""
     models: list[ComparedModel]
     differences: list[Difference]
     changed_share: float
@@ -59,13 +59,10 @@ def compare(
     """The models have one task, and have answered the same rows, of which there are at least two."""
     first, *others = models
     changed = [_changed(first, model) for model in models]
-    best = None
-    if first.scores:
-        best = min(models, key=lambda model: next(iter(model.scores.values())).mean()).name
     return Comparison(
         n_rows=len(first.predicted),
         n_left_out=n_left_out,
-        best=best,
+        best=_best(models, clusters).name if first.scores else None,
         models=[
             ComparedModel(
                 model=model.name,
@@ -90,6 +87,20 @@ def compare(
             for segment in _segments(first, model, flags, clusters)
         ],
     )
+
+
+def _best(models: Sequence[Answered], clusters: Offsets | None) -> Answered:
+    """Error rates often differ by a few rows' luck. The log loss is steadier, so it decides a close call."""
+
+    def lowest(metric: Metric) -> Answered:
+        return min(models, key=lambda model: model.scores[metric].mean())
+
+    if "rmse" in models[0].scores:
+        return lowest("rmse")
+    by_error, by_loss = lowest("error"), lowest("log_loss")
+    errors = by_error.scores["error"], by_loss.scores["error"]
+    is_clearly_worse = paired_difference(by_loss.name, "error", *errors, clusters).verdict == "worse"
+    return by_error if is_clearly_worse else by_loss
 
 
 def _changed(first: Answered, other: Answered) -> Flags:

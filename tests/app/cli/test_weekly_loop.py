@@ -75,7 +75,7 @@ def test_by_command(server, tmp_path):
     assert len(treeserve("models", "leaderboard", "loop-command:2").stdout.splitlines()) == 3
     assert "different data" in treeserve("models", "versions", "loop-command").stderr
     compared = treeserve("compare", "loop-command", "loop-command@latest", "--file", third).stdout
-    assert compared.startswith("loop-command:2 has the lowest error on these 300 rows.")
+    assert compared.startswith("loop-command:2 does best on these 300 rows.")
     assert "better" in compared and "north" in compared
     treeserve("models", "promote", "loop-command:2")
     assert "now loop-command:1" in treeserve("models", "rollback", "loop-command").stdout

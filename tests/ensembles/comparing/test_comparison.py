@@ -88,3 +88,18 @@ def test_changes_are_of_labels_and_not_of_their_positions():
     models = {"two": trained(rows, two), "three": trained(rows, np.where(y < -1, "bottom", two))}
     changed = np.mean(models["two"].predict(rows) != models["three"].predict(rows))
     assert compared(models, rows).changed_share == changed
+
+
+@pytest.mark.parametrize(("n_extra_errors", "best"), [(1, "calibrated"), (50, "accurate")])
+def test_log_loss_picks_the_best_classifier_unless_errors_clearly_differ(n_extra_errors, best):
+    rows, y = shops(300, seed=0)
+    model = trained(rows, y > 1)
+    answered = answer_rows("", model, model.schema.encode(rows).matrix, None, 1)
+
+    def scoring(name, n_errors, log_loss):
+        scores = {"error": 1.0 * (np.arange(300) < n_errors), "log_loss": np.full(300, log_loss)}
+        return answered._replace(name=name, scores=scores)
+
+    assert (
+        compare([scoring("accurate", 30, 0.5), scoring("calibrated", 30 + n_extra_errors, 0.4)]).best == best
+    )
