@@ -10,7 +10,9 @@ from tests.servers import PENGUINS, Server, train, upload
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "\ncurl " in page.read_text()
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if "\ncurl " in page.read_text() and page.name != "tutorial.md"  # which has a test of its own
 ]
 # A wrapper that makes any refusal stop the script.
 STRICT_CURL = 'set -eo pipefail\ncurl() { command curl --fail-with-body --noproxy "*" "$@"; }\n'
