@@ -42,9 +42,6 @@ class Blobs:
         A file, which must be a scratch file, is moved into the cache.
         """
         size = source.stat().st_size if isinstance(source, Path) else len(source)
-        if self._database.is_sqlite:
-            self._disk.make_room(size)
-            self._disk.hold_reserve()
         blob = Blob(id=new_id(), size=size, sha256="")
         try:
             with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
@@ -156,6 +153,9 @@ class Blobs:
         for position in range(blob.n_chunks):
             data = file.read(CHUNK_BYTES)
             digest.update(data)
+            if self._database.is_sqlite:
+                # It is written to the log and then to the file. A log that cannot be emptied blocks deletes.
+                self._disk.require_room(2 * len(data))
             with self._database.write() as session:
                 if position == 0:
                     session.execute(sa.insert(Blob).values(id=blob.id, size=blob.size, sha256=""))

@@ -67,15 +67,23 @@ class Disk:
         if self._shortfall(n_bytes) > 0:
             self._trim(n_bytes)
 
-    def hold_reserve(self) -> None:
-        """Set space aside in a file. SQLite must write its log even to delete, and on a full disk cannot."""
-        if self._reserve.exists():
-            return
-        if self._free() < 1.25 * self._reserve_size():  # taking the last of it would only fill the disk again
+    def require_room(self, n_bytes: int) -> None:
+        """Raise unless this much can be written beside the whole reserve."""
+        self.make_room(n_bytes)
+        if not self.hold_reserve() or self._free() < n_bytes:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        with self.scratch() as folder:
-            (folder / "reserve").write_bytes(bytes(self._reserve_size()))
-            shutil.move(folder / "reserve", self._reserve)
+
+    def hold_reserve(self) -> bool:
+        """Set space aside in a file. SQLite must write its log even to delete, and on a full disk cannot.
+
+        This takes as much as there is room for, and returns whether that is the whole reserve.
+        """
+        size, free = self._reserve_size(), self._free()
+        spare = max(0, free - size // 4)  # taking the last of it would only fill the disk again
+        with os.fdopen(os.open(self._reserve, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            missing = max(0, size - file.seek(0, os.SEEK_END))
+            file.write(bytes(min(missing, spare)))
+        return missing <= spare
 
     def release_if_full(self) -> bool:
         """Give up the cache and then the reserve, as far as needed. Returns whether the disk was full."""

@@ -11,7 +11,7 @@ from app.settings import MIB
 
 _INCREMENTAL = 2  # as `PRAGMA auto_vacuum` reports it
 _PAGES_A_STEP = 128
-_LOG_LIMIT_BYTES = 16 * MIB
+_LOG_LIMIT_BYTES = 8 * MIB
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +21,8 @@ def configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     # Debian's build writes zeros over deleted pages, all through the log. `shrink` cuts them off instead.
     connection.execute("PRAGMA secure_delete = FAST")
+    # The log is emptied often, so that the disk's reserve always has room for what is left in it.
+    connection.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_STEP}")
     connection.execute(f"PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES}")
 
 
