@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.datasets.schemas import DatasetReference
 from app.http.dependencies import Identifier
-from app.training.schemas import DatasetReference
 from ensembles.evaluation.report import Label
 from ensembles.explaining.explanation import DEFAULT_SAMPLES, Method
 from ensembles.schema import ColumnType

@@ -90,7 +90,12 @@ def explain(
 
 def _print_comparison(comparison: Comparison) -> None:
     models, best = comparison["models"], comparison["best"]
-    outcome = f"{best} does best" if best else "How the answers change"
+    if best is None:
+        outcome = "This is how the answers change"
+    elif all(each["verdict"] == "unclear" for each in comparison["differences"]):
+        outcome = f"No version is clearly better or worse than {models[0]['model']}"
+    else:
+        outcome = f"{best} does best"
     say(f"{outcome} on these {comparison['n_rows']:,} rows.", bold=True)
     metrics: list[Mapping[str, object]] = [each["metrics"] or {} for each in models]
     shown = [key for key in SCORES if any(each.get(key) is not None for each in metrics)]

@@ -1,7 +1,7 @@
 """A model's report: what it is, how good, and which columns matter."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from app.cli.terminal import print_json, print_table, say, size, warn
@@ -23,14 +23,18 @@ SCORES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
-_CLASS_DETAILS = {
-    "threshold": "Threshold",
-    "average_precision": "Average precision",
-    "baseline_log_loss": "Log loss with no model",
+_MEMBERS = {
+    "decision_tree": "tree",
+    "random_forest": "trees",
+    "rotation_forest": "trees",
+    "decision_jungle": "DAGs",
 }
 
 
-def print_report(client: "Client", ref: str, *, as_json: bool, **extras: Any) -> None:
+def print_report(
+    client: "Client", ref: str, *, as_json: bool, warnings: Sequence[str] = (), **extras: Any
+) -> None:
+    """`warnings` are printed last, with the model's own. `extras` go into the JSON."""
     model = client.model(ref)
     try:
         metrics, importances = client.metrics(model["ref"]), client.importances(model["ref"])
@@ -47,14 +51,14 @@ def print_report(client: "Client", ref: str, *, as_json: bool, **extras: Any) ->
         bold=True,
     )
     say(
-        f"{model['n_members']:,} members, {model['n_nodes']:,} nodes, {size(model['size_bytes'])}, "
-        f"seed {model['seed']}"
+        f"{model['n_members']:,} {_MEMBERS.get(model['algorithm'], 'members')}, {model['n_nodes']:,} nodes, "
+        f"{size(model['size_bytes'])}, seed {model['seed']}"
     )
     if metrics and importances:
         say()
         print_metrics(metrics)
         _print_importances(importances["permutation"][:_TOP_COLUMNS])
-        warn(metrics["warnings"])
+    warn([*warnings, *(metrics["warnings"] if metrics else [])])
 
 
 def print_leaderboard(leaderboard: Mapping[str, Any]) -> None:
@@ -71,16 +75,14 @@ def print_leaderboard(leaderboard: Mapping[str, Any]) -> None:
 
 def print_metrics(metrics: Metrics) -> None:
     scores: Mapping[str, object] = metrics
-    rows = [(title, scores[key]) for key, title in SCORES.items() if scores.get(key) is not None]
+    rows = [(title, scores.get(key)) for key, title in SCORES.items()]
     if metrics["task"] == "classification":
         rows.append(("Accuracy with no model", 1 - metrics["baseline_error"]))
-        if (positive := metrics.get("positive_class")) is not None:
-            rows.append(("Positive class", str(positive)))
-        rows += [(title, scores[key]) for key, title in _CLASS_DETAILS.items() if scores.get(key) is not None]
+        rows += [("Log loss with no model", scores.get("baseline_log_loss")), *_decision_rows(metrics)]
     else:
         rows.append(("RMSE with no model", metrics["baseline_error"] ** 0.5))
     say(metrics["description"])
-    print_table(None, rows)
+    print_table(None, [(title, value) for title, value in rows if value is not None])
     for other in (metrics.get("estimates") or [])[1:]:
         score = (
             ("accuracy", 1 - other["error"])
@@ -88,6 +90,19 @@ def print_metrics(metrics: Metrics) -> None:
             else ("RMSE", other["error"] ** 0.5)
         )
         say(f"For comparison, the {other['method'].replace('_', '-')} {score[0]} is {score[1]:.4g}.")
+
+
+def _decision_rows(metrics: Metrics) -> list[tuple[str, object]]:
+    """How the model does at finding its positive class, if it has one."""
+    if (positive := metrics.get("positive_class")) is None:
+        return []
+    scores = next((each for each in metrics["per_class"] or [] if each["label"] == positive), {})
+    return [
+        ("Positive class", str(positive)),
+        ("Threshold", metrics.get("threshold")),
+        ("Precision", scores.get("precision")),
+        ("Recall", scores.get("recall")),
+    ]
 
 
 def _print_importances(importances: list[Importance]) -> None:

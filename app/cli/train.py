@@ -105,12 +105,12 @@ def train(
             except UnreachableError:
                 complain(f"The job goes on. Follow it with `treeserve jobs wait {job['id']}`.", label="note")
                 raise
-    if not as_json:
-        warn([*stored["warnings"], *([] if no_wait else job["warnings"])])
     if no_wait:
+        warn([] if as_json else stored["warnings"])
         print_job(job, as_json)
     else:
-        print_report(client, str(job["model"]), as_json=as_json, job=job, dataset=stored)
+        warnings = [*stored["warnings"], *job["warnings"]]
+        print_report(client, str(job["model"]), as_json=as_json, warnings=warnings, job=job, dataset=stored)
 
 
 def _search(options: list[str], algorithm: str | None, params: dict[str, Any]) -> dict[str, Any]:

@@ -5,16 +5,17 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 import ensembles
+from app.datasets.service import find_dataset
 from app.errors import Conflict, Invalid
 from app.models.refs import DEFAULT
 from app.models.service import aliased_version, resolve
 from app.training.schemas import TrainRequest
-from ensembles.schema import listing
+from ensembles.schema import listing, name_key
 
 # These say what to do with one job, and not how to train.
 _NEVER_INHERITED = {"dataset_id", "validation_dataset_id", "like", "promote", "force"}
-# Every job has these filled in, whether or not anyone chose them.
-_ALWAYS_FILLED_IN = {"target", "task", "model", "seed"}
+# A job may have these filled in although nobody chose them.
+_FILLED_IN = {"target", "task", "model", "seed", "positive_class"}
 
 
 def inherit(session: Session, request: TrainRequest) -> TrainRequest:
@@ -32,8 +33,13 @@ def inherit(session: Session, request: TrainRequest) -> TrainRequest:
             field="like",
         )
     settings = _settings(version.job_spec)
-    if version.positive_class is not None and settings.get("positive_class") is None:
-        settings["positive_class"] = version.positive_class  # or it would change with the rarer class
+    # Left to itself, the positive class would change with the rarer one. Among more than two there is none.
+    columns = find_dataset(session, request.dataset_id).columns
+    has_two_classes = any(
+        name_key(column["name"]) == name_key(settings["target"]) and column["distinct"] == 2
+        for column in columns
+    )
+    settings["positive_class"] = version.positive_class if has_two_classes else None
     if request.search or given.get("algorithm") not in (None, settings.get("algorithm")):
         for name in ("algorithm", "params", "search"):
             settings.pop(name, None)
@@ -50,7 +56,7 @@ def dropped_settings(session: Session, request: TrainRequest, name: str) -> list
     current = aliased_version(session, name, DEFAULT)
     if request.like or current is None or current.job_spec is None:
         return []
-    mentioned = request.model_fields_set | _ALWAYS_FILLED_IN
+    mentioned = request.model_fields_set | _FILLED_IN
     if mentioned & {"algorithm", "search"}:
         mentioned |= {"algorithm", "params", "search"}
     dropped = [

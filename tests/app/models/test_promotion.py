@@ -1,5 +1,6 @@
 """Safe alias moves, the history, what a version keeps, and `like`."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -114,6 +115,23 @@ def test_like_needs_neither_the_old_job_nor_its_dataset(api, birds):
     api.post("/models/weekly/versions", content=api.get("/models/weekly/file").content)
     refusal = problem(api.post("/jobs", json={"dataset_id": birds, "like": "weekly@latest"}), 409)
     assert "uploaded as a file" in refusal["detail"]
+
+
+def test_like_keeps_the_positive_class_when_the_other_becomes_the_rarer(api):
+    def tickets(n_urgent):
+        return upload(
+            api,
+            pd.DataFrame(
+                {"wait": np.arange(60) / 7, "kind": ["urgent"] * n_urgent + ["routine"] * (60 - n_urgent)}
+            ),
+        )["id"]
+
+    train(api, tickets(20), "kind", model="tickets", params=SMALL)
+    train(api, tickets(40), "kind", like="tickets", promote=True)
+    unlike = train(api, tickets(40), "kind", model="tickets", params=SMALL, promote=True)
+    assert "not promoted" in unlike["warnings"][-1]
+    default = api.get("/models/tickets").json()
+    assert (default["version"], default["positive_class"]) == (2, "urgent")
 
 
 def test_like_runs_a_search_again(api, birds):
