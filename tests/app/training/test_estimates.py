@@ -4,8 +4,10 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 
 import ensembles
+from app.models.tables import ModelVersion
 from tests.app.calls import problem
 from tests.ensembles.misleading_tables import (
     claims,
@@ -275,3 +277,13 @@ def test_a_choice_that_cannot_work_is_refused_at_once(client, penguins, fields, 
         fields = {"validation_dataset_id": penguins if name == "same" else upload(client, counts())["id"]}
     reply = client.post("/jobs", json={"dataset_id": penguins, "target": "sex", **fields})
     assert problem(reply, 422)["field"].split(".")[0] == field
+
+
+def test_a_version_with_no_record_of_its_rows_is_checked_against_its_dataset(api, storage):
+    job = train(api, upload(api, fraud(200))["id"], "y", model="unrecorded")
+    assert evaluated(api, job, fraud(200)[:50])["result"]["n_trained_on"] == 50
+    with storage.database.write() as session:
+        session.execute(sa.update(ModelVersion).filter_by(name="unrecorded").values(trained_rows=None))
+    assert evaluated(api, job, fraud(200)[:50])["result"]["n_trained_on"] == 50
+    api.delete(f"/datasets/{job['dataset_id']}").raise_for_status()
+    assert evaluated(api, job, fraud(200)[:50])["result"]["n_trained_on"] is None
