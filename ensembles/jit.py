@@ -13,7 +13,6 @@ import numba
 import platformdirs
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.core.codegen import get_host_cpu_features
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -96,25 +95,3 @@ def inline(function: Function) -> Function:
     """
     register: Any = register_jitable
     return cast(Function, register(**_FLAGS, forceinline=True)(function))
-
-
-def fixed_types(function: Function) -> Function:
-    """For a kernel whose arguments the engine itself makes, always of the types of its first call.
-
-    Numba takes microseconds to check NamedTuples of arrays: as long as one row's prediction, or a small tree.
-    So later calls skip the check, except when bounds checks are on.
-    """
-    dispatcher: Any = function
-    entry: Callable[..., Any] | None = None
-
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            with global_compiler_lock:
-                if entry is None:
-                    compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-                    dispatcher.disable_compile()
-                    entry = dispatcher if _CHECKS_BOUNDS else compiled
-        return entry(*arguments)
-
-    return cast(Function, call)

@@ -252,17 +252,24 @@ def bit_length(_: Any, value: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for an element's cache line, without waiting for it."""
+def _prefetcher(locality: int) -> Callable[..., None]:
+    @intrinsic
+    def prefetch(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            pointer = _pointer(context, builder, signature, args, ir.IntType(8), 1)
+            kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            to_read, as_data = _INT32(0), _INT32(1)
+            builder.call(function, [pointer, to_read, _INT32(locality), as_data])
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _pointer(context, builder, signature, args, ir.IntType(8), 1)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT32(0), _INT32(2), _INT32(1)])  # to read, second level, data
+        return types.none(array, index), emit
 
-    return types.none(array, index), emit
+    return prefetch
+
+
+# These ask for an element's cache line without waiting for it: into the second cache, and into the nearest.
+prefetch = _prefetcher(2)
+prefetch_for_next_step = _prefetcher(3)
 
 
 def _define(operation: Any, instruction: str) -> None:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Floats, Indices, Ints, Offsets
+from ensembles.evaluation.paths import Paths, allocate_paths, list_columns, mark_paths, path_tests
 from ensembles.evaluation.sequence_permutation import sequence_loss_increases
 from ensembles.jit import inline, kernel
 from ensembles.model import Model
 from ensembles.model.matrix import FlatMatrix, cell, flatten
-from ensembles.model.predictor import project_output
-from ensembles.model.routes import POSITION, REACHED, SLOT_AT, WALKER_ROWS, Routes, block_height, walk
+from ensembles.model.routes import BLOCK_ROWS, Routes, line_of_feature, line_of_leaves
 from ensembles.model.sequences import SequencePredictor
+from ensembles.model.walking import Room, allocate_room, project_block, start_walker, walk
 from ensembles.parallel import batches, map_in_order, thread_count
 from ensembles.progress import Progress, portion
 from ensembles.randomness import PERMUTATION, Stream, below, seed_bits, start_stream
@@ -25,27 +26,39 @@ from ensembles.schema import TrainingData
 MAX_ROWS = 2_500
 _MAX_CELLS = 1 << 20
 _CELLS_A_BATCH = 50_000
+_EVERY_COLUMN = -1
 
 
-class _Columns(NamedTuple):
-    """Which features each uploaded column gives."""
+class _Table(NamedTuple):
+    """The training table. An uploaded column can give several features, which are shuffled together."""
 
-    of_feature: Ints
-    features: Offsets  # grouped by column
-    start: Offsets
+    matrix: FlatMatrix
+    y: Floats
+    weights: Floats
+    n_classes: int
+    column_of_feature: Ints
+    features: Offsets  # column by column
+    column_start: Offsets  # into `features`
 
 
-class _Scratch(NamedTuple):
-    block: Floats
-    walkers: Indices
-    changed: Indices  # the positions that a shuffle may move
-    donors: Indices  # the position whose values each position takes in a shuffle
-    leaves: Indices
-    losses: Floats
-    saved: Floats
-    tested: Offsets  # by slot: a bit for each of 64 columns that a path to it tests
-    reads: Offsets  # by row of the block: a bit for each of those columns that it depends on
-    index_of: Offsets  # by column: its number among those that the member uses, or -1
+class _Trial(NamedTuple):
+    """One member, and the rows that it never saw."""
+
+    member: int  # its index in the routes
+    index_in_ensemble: int  # which differs from that in a shard
+    seed: np.uint64
+    rows: Indices
+
+
+class _Sample(NamedTuple):
+    """One thread's arrays, with a place for each row that a member is tried on."""
+
+    position: Indices  # in the blocks
+    donor: Indices  # the place whose values it takes in a shuffle
+    leaf: Indices  # the slot that it reaches unshuffled
+    loss: Floats  # its loss there
+    walked: Indices  # the places that are being walked
+    saved: Floats  # (features of a column, places): values that a shuffle has put aside
     stream: Stream
 
 
@@ -62,219 +75,190 @@ def loss_increases(
 
     `first` is the index, in the whole ensemble, of a shard's first member.
     """
-    predictor = model.predictor
+    predictor, progress = model.predictor, portion(progress)
     if isinstance(predictor, SequencePredictor):
-        return sequence_loss_increases(model, predictor, data, held_out, first, threads, portion(progress))
-    routes, matrix, n_members = predictor.routes, flatten(data.matrix), len(model.members)
-    of_feature, n_columns, height = (
-        model.schema.feature_columns,
-        len(model.schema.names),
-        block_height(routes),
-    )
-    starts = np.concatenate([[0], np.cumsum(np.bincount(of_feature))])
-    columns = _Columns(of_feature, np.argsort(of_feature, kind="stable"), starts)
-    y = np.array(data.y)
-    weights = data.relative_weights
-    n_classes = 0 if model.classes is None else len(model.classes)
-    n_rows = min(data.n_rows, MAX_ROWS, max(_MAX_CELLS // matrix.n_features, 1000))
-    increases = np.zeros((n_members, n_columns))
+        return sequence_loss_increases(model, predictor, data, held_out, first, threads, progress)
+    routes, table, n_members = predictor.routes, _describe(model, data), len(model.members)
+    n_features, most_outputs = table.matrix.n_features, predictor.most_outputs
+    n_rows = min(data.n_rows, MAX_ROWS, max(_MAX_CELLS // n_features, 1000))
+    increases = np.zeros((n_members, len(model.schema.names)))
 
     def measure(members: range) -> int:
-        scratch = _Scratch(
-            np.empty((height, n_rows + 8)),
-            np.empty((WALKER_ROWS, n_rows + 1), np.uint32),
-            np.empty(n_rows + 1, np.uint32),
-            np.empty(n_rows, np.uint32),
-            np.empty(n_rows, np.uint32),
-            np.empty(n_rows),
-            np.empty((int(np.diff(starts).max()), n_rows)),
-            np.empty(int(np.diff(routes.root).max()), np.int64),
-            np.empty(height, np.int64),
-            np.empty(n_columns, np.int64),
-            np.empty(1, np.uint64),
-        )
+        room = allocate_room(n_features, most_outputs, n_rows, n_rows)
+        sample = _allocate_sample(table, room, n_rows)
+        paths = allocate_paths(routes, table.column_of_feature, most_outputs)
         for member in members:
-            rows = np.array(held_out(first + member))
-            if len(rows):
-                _measure(
-                    routes,
-                    member,
-                    matrix,
-                    y,
-                    weights,
-                    n_classes,
-                    rows,
-                    columns,
-                    seed_bits(model.seed),
-                    first + member,
-                    scratch,
-                    increases[member],
-                )
+            trial = _Trial(member, first + member, seed_bits(model.seed), np.array(held_out(first + member)))
+            if len(trial.rows):
+                _measure(routes, table, trial, room, sample, paths, increases[member])
             else:
                 increases[member] = np.nan
         return members.stop
 
     work = batches(range(n_members), _CELLS_A_BATCH // n_rows)
     for done in map_in_order(measure, work, min(thread_count(threads), len(work))):
-        if progress:
-            progress(done / n_members)
+        progress(done / n_members)
     return increases
+
+
+def _describe(model: Model, data: TrainingData) -> _Table:
+    column_of_feature = model.schema.feature_columns
+    return _Table(
+        matrix=flatten(data.matrix),
+        y=np.array(data.y),
+        weights=data.relative_weights,
+        n_classes=model.target.n_classes,
+        column_of_feature=column_of_feature,
+        features=np.argsort(column_of_feature, kind="stable"),
+        column_start=np.concatenate([[0], np.cumsum(np.bincount(column_of_feature))]),
+    )
+
+
+def _allocate_sample(table: _Table, room: Room, n_rows: int) -> _Sample:
+    block, row = np.divmod(np.arange(n_rows), BLOCK_ROWS)
+    return _Sample(
+        position=(block * room.block_size + row).astype(np.uint32),
+        donor=np.empty(n_rows, np.uint32),
+        leaf=np.empty(n_rows, np.uint32),
+        loss=np.empty(n_rows),
+        walked=np.empty(n_rows + 1, np.uint32),
+        saved=np.empty((int(np.diff(table.column_start).max()), n_rows)),
+        stream=np.empty(1, np.uint64),
+    )
 
 
 @kernel
 def _measure(
-    routes: Routes,
-    member: int,
-    matrix: FlatMatrix,
-    y: Floats,
-    weights: Floats,
-    n_classes: int,
-    rows: Indices,
-    columns: _Columns,
-    seed: np.uint64,
-    index_in_ensemble: int,
-    scratch: _Scratch,
-    increases: Floats,
+    routes: Routes, table: _Table, trial: _Trial, room: Room, sample: _Sample, paths: Paths, increases: Floats
 ) -> None:
-    start_stream(scratch.stream, seed, index_in_ensemble, PERMUTATION)
-    rows = rows[: _sample(rows, scratch.stream, scratch.donors)]
-    n_rows, block, root = len(rows), scratch.block, routes.root[member]
-    reached, changed = scratch.walkers[REACHED], scratch.changed
-    _number_columns(routes, member, columns, scratch)
-    has_blanks = False
-    for feature in range(matrix.n_features):
-        if scratch.index_of[columns.of_feature[feature]] >= 0:
-            for at, row in enumerate(rows):
-                block[feature, at] = value = cell(matrix, row, feature)
-                has_blanks |= (value != value) & (routes.levels[feature] == 0)
-    for output in range(routes.first_output[member], routes.first_output[member + 1]):
-        project_output(routes, member, output, block, 0, n_rows)
-    for at in range(n_rows):
-        changed[at], block[len(block) - 1, at] = at, -np.inf
-    _walk_changed(routes, root, has_blanks, scratch, n_rows)
+    """Walk a sample of the held-out rows as they are, and then with each of the member's columns shuffled."""
+    start_stream(sample.stream, trial.seed, trial.index_in_ensemble, PERMUTATION)
+    member, rows = trial.member, trial.rows[: _draw_sample(trial.rows, sample)]
+    columns = paths.columns[: list_columns(routes, member, paths)]
+    has_blanks = _load_rows(routes, table, rows, columns, room, sample)
+    _project(routes, table, member, _EVERY_COLUMN, room, len(rows))
+    for place in range(len(rows)):
+        sample.walked[place] = place
+    _walk(routes, member, room, sample, len(rows), has_blanks)
     all_weight = 0.0
-    for at, row in enumerate(rows):
-        scratch.leaves[at], scratch.losses[at] = (
-            reached[at] - root,
-            _loss(routes, reached[at], y[row], n_classes),
-        )
-        all_weight += weights[row]
+    for place, row in enumerate(rows):
+        sample.leaf[place] = room.reached[place]
+        sample.loss[place] = _loss(routes, room.reached[place], table, row)
+        all_weight += table.weights[row]
 
-    for column, index in enumerate(scratch.index_of):
-        if index < 0:
-            continue
-        if index % 64 == 0:
-            _mark_paths(routes, member, columns, scratch, index)
-        bit, features = 1 << (index % 64), columns.features[columns.start[column] : columns.start[column + 1]]
-        n_walkers = 0
-        for at in range(n_rows):
-            changed[np.uint64(n_walkers)] = at
-            # A column's first feature is its value, from which any others follow.
-            changes = block[column, at] != block[column, scratch.donors[at]]
-            n_walkers += changes & (scratch.tested[scratch.leaves[at]] & bit != 0)
-        for restoring in (False, True):
-            for saved_at, feature in enumerate(features):
-                _exchange(
-                    block[feature], scratch.saved[saved_at], scratch.donors, changed[:n_walkers], restoring
-                )
-            for output in range(routes.first_output[member], routes.first_output[member + 1]):
-                if scratch.reads[matrix.n_features + output - routes.first_output[member]] & bit:
-                    project_output(routes, member, output, block, 0, n_rows)
-            if not restoring:
-                _walk_changed(routes, root, has_blanks, scratch, n_walkers)
+    for index, column in enumerate(columns):
+        mark_paths(routes, member, paths, columns, index)
+        n_changed = _list_changed(routes.root[member], column, room, sample, paths, len(rows))
+        _take_from_donors(table, column, room, sample, n_changed)
+        _project(routes, table, member, column, room, len(rows))
+        _walk(routes, member, room, sample, n_changed, has_blanks)
+        _restore(table, column, room, sample, n_changed)
+        _project(routes, table, member, column, room, len(rows))
         rise = 0.0
-        for walker in range(n_walkers):
-            row = rows[changed[walker]]
-            rise += weights[row] * (
-                _loss(routes, reached[walker], y[row], n_classes) - scratch.losses[changed[walker]]
-            )
+        for walker, place in enumerate(sample.walked[:n_changed]):
+            loss = _loss(routes, room.reached[walker], table, rows[place])
+            rise += table.weights[rows[place]] * (loss - sample.loss[place])
         increases[column] = rise / all_weight
 
 
 @inline
-def _walk_changed(routes: Routes, root: int, has_blanks: bool, scratch: _Scratch, n_walkers: int) -> None:
-    for walker in range(n_walkers):
-        scratch.walkers[SLOT_AT, walker], scratch.walkers[POSITION, walker] = root, scratch.changed[walker]
-    walk(routes, scratch.block, has_blanks, scratch.walkers, n_walkers)
-
-
-@inline
-def _sample(rows: Indices, stream: Stream, donors: Indices) -> int:
-    """Keep as many of the rows as `donors` has room for, and fill it with a shuffle of their positions."""
-    n_wanted, n_kept = min(len(rows), len(donors)), 0
+def _draw_sample(rows: Indices, sample: _Sample) -> int:
+    """Keep as many of the rows as the sample has room for, give each a donor, and return their number."""
+    n_wanted, n_kept = min(len(rows), len(sample.donor)), 0
     for at, row in enumerate(rows):
         rows[np.uint64(n_kept)] = row
-        n_kept += below(stream, len(rows) - at) < n_wanted - n_kept
-    for at in range(n_kept):
-        other = below(stream, at + 1)
-        donors[at] = donors[other]
-        donors[other] = at
+        n_kept += below(sample.stream, len(rows) - at) < n_wanted - n_kept
+    for place in range(n_kept):
+        other = below(sample.stream, place + 1)
+        sample.donor[place] = sample.donor[other]
+        sample.donor[other] = place
     return n_kept
 
 
 @inline
-def _number_columns(routes: Routes, member: int, columns: _Columns, scratch: _Scratch) -> None:
-    index_of, projection = scratch.index_of, routes.projection
-    for column in range(len(index_of)):
-        index_of[column] = -1
-    for slot in routes.slots[routes.root[member] : routes.root[member + 1]]:
-        if slot.feature < len(columns.of_feature):
-            index_of[columns.of_feature[slot.feature]] = 0
-    for term in range(
-        projection.start[routes.first_output[member]], projection.start[routes.first_output[member + 1]]
-    ):
-        index_of[columns.of_feature[projection.feature[term]]] = 0
-    n_used = 0
-    for column in range(len(index_of)):
-        if index_of[column] == 0:
-            index_of[column] = n_used
-            n_used += 1
+def _load_rows(
+    routes: Routes, table: _Table, rows: Indices, columns: Offsets, room: Room, sample: _Sample
+) -> bool:
+    """Copy these columns of the rows into the blocks, and return whether any number is blank."""
+    has_blanks = False
+    for column in columns:
+        for feature in table.features[table.column_start[column] : table.column_start[column + 1]]:
+            line, is_number = room.blocks[line_of_feature(feature) :], routes.levels[feature] == 0
+            for place in range(len(rows)):
+                line[sample.position[place]] = value = cell(table.matrix, rows[place], feature)
+                has_blanks |= np.isnan(value) & is_number
+    line = room.blocks[line_of_leaves(table.matrix.n_features) :]
+    for place in range(len(rows)):
+        line[sample.position[place]] = -np.inf
+    return has_blanks
 
 
 @inline
-def _mark_paths(routes: Routes, member: int, columns: _Columns, scratch: _Scratch, first_index: int) -> None:
-    """Fill `reads` and `tested` for the 64 used columns from `first_index`."""
-    reads, tested, root, n_features = (
-        scratch.reads,
-        scratch.tested,
-        routes.root[member],
-        len(columns.of_feature),
-    )
-    for feature in range(len(reads)):
-        offset = scratch.index_of[columns.of_feature[feature]] - first_index if feature < n_features else -1
-        reads[feature] = 1 << offset if 0 <= offset < 64 else 0
-    for output in range(routes.first_output[member], routes.first_output[member + 1]):
-        for term in range(routes.projection.start[output], routes.projection.start[output + 1]):
-            reads[n_features + output - routes.first_output[member]] |= reads[routes.projection.feature[term]]
-    slots = routes.slots[root : routes.root[member + 1]]
-    for at in range(len(slots)):
-        tested[at] = 0
-    # A split's slots follow all of its parents', so one pass in order sees every path.
-    for at in range(len(slots)):
-        following = slots[at].next - root
-        path = tested[at] | reads[slots[at].feature]
-        tested[np.uint64(following)] |= path
-        tested[np.uint64(following + (following != at))] |= path
+def _project(routes: Routes, table: _Table, member: int, column: int, room: Room, n_rows: int) -> None:
+    """Compute the member's derived features that depend on this column, unless the walk will."""
+    if room.is_lazy:
+        return
+    projection, first_output = routes.projection, routes.first_output[member]
+    for output in range(first_output, routes.first_output[member + 1]):
+        depends = column == _EVERY_COLUMN
+        for feature in projection.feature[projection.start[output] : projection.start[output + 1]]:
+            depends |= table.column_of_feature[feature] == column
+        if depends:
+            for block, first in enumerate(range(0, n_rows, BLOCK_ROWS)):
+                n_in_block = min(n_rows - first, BLOCK_ROWS)
+                project_block(
+                    routes, member, output - first_output, room, block * room.block_size, n_in_block
+                )
 
 
 @inline
-def _exchange(values: Floats, saved: Floats, donors: Indices, positions: Indices, restoring: bool) -> None:
-    """Give these positions their donors' values, or back their own."""
-    if not restoring:
-        for index, at in enumerate(positions):
-            saved[index] = values[donors[at]]
-    for index, at in enumerate(positions):
-        values[at], saved[index] = saved[index], values[at]
+def _walk(routes: Routes, member: int, room: Room, sample: _Sample, n_walked: int, has_blanks: bool) -> None:
+    for walker in range(n_walked):
+        start_walker(routes, room, walker, member, sample.position[sample.walked[walker]])
+    walk(routes, room, n_walked, has_blanks)
 
 
 @inline
-def _loss(routes: Routes, slot: int, truth: float, n_classes: int) -> float:
+def _list_changed(root: int, column: int, room: Room, sample: _Sample, paths: Paths, n_rows: int) -> int:
+    """List in `sample.walked` the rows that the shuffle could move to another leaf, and count them."""
+    # A column's own value is the feature with its number. Any other features follow from that.
+    values, n_changed = room.blocks[line_of_feature(column) :], 0
+    for place in range(n_rows):
+        sample.walked[np.uint64(n_changed)] = place
+        differs = values[sample.position[place]] != values[sample.position[sample.donor[place]]]
+        n_changed += differs & path_tests(paths, sample.leaf[place] - root, column)
+    return n_changed
+
+
+@inline
+def _take_from_donors(table: _Table, column: int, room: Room, sample: _Sample, n_changed: int) -> None:
+    changed = sample.walked[:n_changed]
+    for at, feature in enumerate(table.features[table.column_start[column] : table.column_start[column + 1]]):
+        line, saved = room.blocks[line_of_feature(feature) :], sample.saved[at]
+        for place in changed:
+            saved[place] = line[sample.position[sample.donor[place]]]
+        for place in changed:
+            line[sample.position[place]], saved[place] = saved[place], line[sample.position[place]]
+
+
+@inline
+def _restore(table: _Table, column: int, room: Room, sample: _Sample, n_changed: int) -> None:
+    for at, feature in enumerate(table.features[table.column_start[column] : table.column_start[column + 1]]):
+        line, saved = room.blocks[line_of_feature(feature) :], sample.saved[at]
+        for place in sample.walked[:n_changed]:
+            line[sample.position[place]] = saved[place]
+
+
+@inline
+def _loss(routes: Routes, slot: int, table: _Table, row: int) -> float:
+    """The squared error of the leaf in this slot; or 1 if its likeliest class is wrong, and else 0."""
     answer: float = routes.slots[slot].threshold
-    if not n_classes:
+    truth: float = table.y[row]
+    if not table.n_classes:
         return (answer - truth) ** 2
-    if n_classes == 2:
+    if table.n_classes == 2:
         answer = 1.0 if answer > 0.5 else 0.0
-    elif answer < 0:
+    elif answer < 0:  # the leaf holds several classes
         likeliest = routes.entry_start[~int(answer)]
         for entry in range(likeliest, routes.entry_start[~int(answer) + 1]):
             if routes.entry_share[entry] > routes.entry_share[likeliest]:

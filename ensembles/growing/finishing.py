@@ -15,7 +15,7 @@ from ensembles.jit import inline, kernel
 from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, place_of
 from ensembles.model.member import NO_INTS, NO_PROJECTION, Leaves, Member, Projection, Splits
-from ensembles.model.projection import term_value
+from ensembles.model.projection import output_value
 
 _AHEAD = 16  # a split's two cells of the matrix are prefetched this many splits before they are read
 
@@ -125,11 +125,7 @@ def _value(raw: RawTable, projection: Projection, feature: int, row: int) -> flo
     output = feature - raw.matrix.n_features
     if output < 0:
         return cell(raw.matrix, row, feature)
-    value = 0.0
-    for term in range(projection.start[output], projection.start[output + 1]):
-        feature = projection.feature[term]
-        value += term_value(projection, term, raw.levels[feature], cell(raw.matrix, row, feature))
-    return value
+    return output_value(projection, output, raw.levels, raw.matrix, row)
 
 
 @inline

@@ -8,6 +8,7 @@ import numpy as np
 from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets, signed
 from ensembles.growing.bags import Bag
 from ensembles.jit import inline, kernel
+from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.member import NUMERIC, Projection
 from ensembles.model.projection import project, term_value
 from ensembles.randomness import Stream, below
@@ -26,7 +27,8 @@ class Inputs(NamedTuple):
     """What gets rotated. Each output of `terms` is one input: a scaled number, or one level's indicator."""
 
     terms: Projection
-    columns: Floats  # the matrix, as (features, rows)
+    matrix: FlatMatrix  # stored column by column
+    n_rows: int
     levels: Ints
 
 
@@ -72,7 +74,7 @@ def choose_inputs(matrix: Floats, levels: Ints) -> tuple[Inputs, Flags]:
     # A rotation sees a blank as the column's centre, so only the column itself can tell that it was blank.
     is_plain = has_blanks & (levels == 0)
     is_plain[np.setdiff1d(np.arange(len(levels)), terms.feature)] = True
-    return Inputs(terms, columns, levels), is_plain
+    return Inputs(terms, flatten(columns.T), len(matrix), levels), is_plain
 
 
 def _by_column(matrix: Floats) -> Floats:
@@ -81,7 +83,6 @@ def _by_column(matrix: Floats) -> Floats:
         columns = np.empty(columns.shape)
         for first in range(0, len(matrix), _ROWS_A_COPY):
             columns[:, first : first + _ROWS_A_COPY] = matrix[first : first + _ROWS_A_COPY].T
-    columns.flags.writeable = False
     return columns
 
 
@@ -104,7 +105,7 @@ class Rotator:
     def __init__(self, inputs: Inputs, n_groups: int, n_subset_classes: int, sample_share: float) -> None:
         """Each group takes a subset of `n_subset_classes` classes; if that is 0, it takes all rows."""
         self._inputs = inputs
-        n_inputs, n_rows = inputs.terms.n_outputs, inputs.columns.shape[1]
+        n_inputs, n_rows = inputs.terms.n_outputs, inputs.n_rows
         self.n_outputs = n_inputs
         # Sizes differ by one at most, with the larger groups first.
         size, n_larger = divmod(n_inputs, n_groups)
@@ -164,7 +165,7 @@ def _measure_groups(inputs: Inputs, groups: Ints, bag: Bag, sampler: _Sampler, m
                 term = np.uint32(groups[group, i])
                 feature = np.uint32(inputs.terms.feature[term])
                 values[i] = term_value(
-                    inputs.terms, term, inputs.levels[feature], inputs.columns[feature, row]
+                    inputs.terms, term, inputs.levels[feature], cell(inputs.matrix, row, feature)
                 )
                 sums[i] += times * values[i]
                 for j in range(i + 1):
@@ -216,7 +217,7 @@ def _rank_outputs(
 ) -> None:
     """Write each output into the rank table. Its step stands in for its rank, which would need a sort."""
     for output in range(len(rotation.start) - 1):
-        project(rotation, output, inputs.levels, inputs.columns, 0, values)
+        project(rotation, output, inputs.levels, inputs.matrix, 0, values)
         column = start_column(table, first_column + output, HIGHEST_RANK)
         for row in range(len(values)):
             write_rank(column, row, _step_of(values[row]))

@@ -1,47 +1,44 @@
 """Predicting with trees and DAGs. They are added in order, so a row's answer never depends on its batch."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Floats, Indices, Ints
-from ensembles.jit import fixed_types, inline, kernel
+from ensembles.arrays import Flags, Floats, Ints
+from ensembles.jit import inline, kernel
 from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.member import Member
-from ensembles.model.projection import project
-from ensembles.model.routes import (
-    POSITION,
-    REACHED,
-    SLOT_AT,
-    WALKER_ROWS,
-    Routes,
-    block_height,
-    lay_out,
-    walk,
-)
+from ensembles.model.routes import BLOCK_ROWS, Routes, lay_out, line_of_feature, line_of_leaves
+from ensembles.model.walking import Room, allocate_room, project_block, start_walker, walk
 from ensembles.parallel import batches, map_in_order, thread_count
 
-_EVERY_ROW: Flags = np.empty((0, 0), np.bool_)
-_ROW_OF = WALKER_ROWS  # one more row of the walkers: the row of the matrix that each is for
+_Fields = tuple[Any, ...]
 
-# Rows are copied into blocks of this many, which is enough walkers to keep the processor busy. With fewer
-# rows, several members walk at once. It is no power of two, at which a block's rows would share cache sets.
-_BLOCK_ROWS = 136
+_EVERY_ROW: Flags = np.empty((0, 0), np.bool_)
+
 # A member stays in the cache while it visits this many cells, in blocks that stream past it.
 _CELLS_A_VISIT = 1 << 21
 _PREFETCHED_FEATURES = 128
+_ROWS_A_TILE = 16
 _WALKS_FOR_THREADS = 30_000
+
+
+class _Visit(NamedTuple):
+    """Which members are to visit which rows of the matrix."""
+
+    first_row: int
+    end_row: int
+    first_member: int
+    end_member: int
 
 
 class Predictor:
     def __init__(self, members: Sequence[Member], levels: Ints, n_outputs: int) -> None:
         self.routes = lay_out(members, levels)
+        self.most_outputs = int(np.diff(self.routes.first_output).max())
         self._members, self._n_outputs = range(len(members)), n_outputs
-        self._height, self._has_projections = (
-            block_height(self.routes),
-            bool(len(self.routes.projection.feature)),
-        )
 
     def mean(self, matrix: Floats, threads: int | None) -> Floats:
         sums = np.zeros((len(matrix), self._n_outputs))
@@ -61,134 +58,108 @@ class Predictor:
         n_rows, flat = len(matrix), flatten(matrix)
         if flat.n_features != len(self.routes.levels):
             raise ValueError(f"The matrix has {flat.n_features} features, not {len(self.routes.levels)}.")
-        if 0 < n_rows <= _BLOCK_ROWS:
-            self._add_rows(flat, range(n_rows), members, wanted, sums, divisor)
-        elif n_rows:
+
+        def visit(first_row: int, end_row: int) -> None:
+            room = allocate_room(flat.n_features, self.most_outputs, end_row - first_row, BLOCK_ROWS)
+            extent = first_row, end_row, members.start, members.stop
+            _enter(tuple(self.routes), tuple(flat), extent, wanted, tuple(room), sums, divisor)
+
+        if n_rows > BLOCK_ROWS:
             threads = thread_count(threads) if n_rows * len(members) >= _WALKS_FOR_THREADS else 1
-            n_visits = threads * -(-n_rows // (threads * max(_CELLS_A_VISIT // self._height, _BLOCK_ROWS)))
+            most_rows = max(_CELLS_A_VISIT // (flat.n_features + self.most_outputs), BLOCK_ROWS)
+            n_visits = threads * -(-n_rows // (threads * most_rows))  # the same number for each thread
             visits = batches(range(n_rows), -(-n_rows // n_visits))
-            for _ in map_in_order(
-                lambda rows: self._add_rows(flat, rows, members, wanted, sums, divisor), visits, threads
-            ):
-                pass
-
-    def _add_rows(
-        self, matrix: FlatMatrix, rows: range, members: range, wanted: Flags, sums: Floats, divisor: int
-    ) -> None:
-        width = _BLOCK_ROWS if self._has_projections else min(len(rows), _BLOCK_ROWS)
-        blocks = np.empty((-(-len(rows) // _BLOCK_ROWS), self._height, width))
-        walkers = np.empty((WALKER_ROWS + 1, _BLOCK_ROWS + 8), np.uint32)
-        _add_outputs(
-            self.routes,
-            matrix,
-            rows.start,
-            rows.stop,
-            members.start,
-            members.stop,
-            wanted,
-            blocks,
-            walkers,
-            sums,
-            divisor,
-        )
+            list(map_in_order(lambda rows: visit(rows.start, rows.stop), visits, threads))
+        elif n_rows:
+            visit(0, n_rows)
 
 
-@inline
-def project_output(routes: Routes, member: int, output: int, block: Floats, start: int, n_rows: int) -> None:
-    into = block[len(routes.levels) + output - routes.first_output[member], start : start + n_rows]
-    project(routes.projection, output, routes.levels, block, start, into)
-
-
-@fixed_types
 @kernel
-def _add_outputs(
-    routes: Routes,
-    matrix: FlatMatrix,
-    first_row: int,
-    end_row: int,
-    first_member: int,
-    end_member: int,
-    wanted: Flags,
-    blocks: Floats,
-    walkers: Indices,
-    sums: Floats,
-    divisor: int,
+def _enter(
+    routes: _Fields, matrix: _Fields, visit: _Fields, wanted: Flags, room: _Fields, sums: Floats, divisor: int
 ) -> None:
-    all_rows = end_row - first_row
-    at_once = min(max(_BLOCK_ROWS // all_rows, 1), end_member - first_member)
-    # Members that walk together need a copy of the rows each, if they derive features of their own.
-    copy_step = all_rows if len(routes.projection.feature) else 0
-    has_blanks = False
-    for index in range(len(blocks)):
-        first = first_row + index * _BLOCK_ROWS
-        has_blanks |= _load_block(
-            matrix,
-            routes.levels,
-            first,
-            min(end_row - first, _BLOCK_ROWS),
-            at_once if copy_step else 1,
-            blocks[index],
-        )
-    for group in range(first_member, end_member, at_once):
-        # Reading a member in order costs less than missing the cache at random, once rows outnumber lines.
-        if 8 * all_rows > routes.root[group + 1] - routes.root[group] and at_once == 1:
-            for slot in range(routes.root[group], routes.root[group + 1], 4):
-                prefetch(routes.slots, slot)
-        for index in range(len(blocks)):
-            block, first, n_walkers = blocks[index], first_row + index * _BLOCK_ROWS, 0
-            n_rows = min(end_row - first, _BLOCK_ROWS)
-            if index + 1 < len(blocks) and matrix.n_features <= _PREFETCHED_FEATURES:
-                for feature in range(matrix.n_features):
-                    for position in range(0, _BLOCK_ROWS, 8):
-                        prefetch(blocks[index + 1, feature], position)
-            for member in range(group, min(group + at_once, end_member)):
-                start, root = (member - group) * copy_step, routes.root[member]
-                for output in range(routes.first_output[member], routes.first_output[member + 1]):
-                    project_output(routes, member, output, block, start, n_rows)
-                for row in range(n_rows):
-                    walker = np.uint64(n_walkers)
-                    walkers[SLOT_AT, walker], walkers[POSITION, walker], walkers[_ROW_OF, walker] = (
-                        root,
-                        start + row,
-                        first + row,
-                    )
-                    n_walkers += (
-                        wanted[member - first_member, np.uint64(first + row)] if len(wanted) else True
-                    )
-            walk(routes, block, has_blanks, walkers, n_walkers)
-            for done in range(n_walkers):
-                _add_leaf(
-                    routes, routes.slots[walkers[REACHED, done]].threshold, sums, walkers[_ROW_OF, done]
-                )
-    for row in range(first_row, end_row if divisor > 1 else first_row):
-        for output in range(sums.shape[1]):
-            sums[row, output] /= divisor
+    """Numba checks a plain tuple's type faster than a named one's, which matters when predicting one row."""
+    _add_outputs(Routes(*routes), FlatMatrix(*matrix), _Visit(*visit), wanted, Room(*room), sums)
+    if divisor > 1:
+        for row in range(visit[0], visit[1]):
+            for output in range(sums.shape[1]):
+                sums[row, output] /= divisor
 
 
 @inline
-def _load_block(
-    matrix: FlatMatrix, levels: Ints, first_row: int, n_rows: int, n_copies: int, block: Floats
-) -> bool:
-    """Fill the block with copies of the rows, side by side, and say whether any number is blank."""
+def _add_outputs(
+    routes: Routes, matrix: FlatMatrix, visit: _Visit, wanted: Flags, room: Room, sums: Floats
+) -> None:
+    has_blanks = _load_blocks(routes, matrix, visit, room)
+    # When the rows are too few to keep the processor busy, several members walk them together. They cannot if
+    # each must first write its own derived features into the block.
+    all_rows, projects_ahead = (
+        visit.end_row - visit.first_row,
+        len(routes.projection.feature) > 0 and not room.is_lazy,
+    )
+    together = 1 if projects_ahead else max(BLOCK_ROWS // all_rows, 1)
+    for first_member in range(visit.first_member, visit.end_member, together):
+        if together == 1:
+            _prefetch_member(routes, first_member, all_rows)
+        for block, first_row in enumerate(range(visit.first_row, visit.end_row, BLOCK_ROWS)):
+            start, n_rows, n_walkers = block * room.block_size, min(visit.end_row - first_row, BLOCK_ROWS), 0
+            _prefetch_block(routes, room, start + room.block_size)
+            for member in range(first_member, min(first_member + together, visit.end_member)):
+                if projects_ahead:
+                    for output in range(routes.first_output[member + 1] - routes.first_output[member]):
+                        project_block(routes, member, output, room, start, n_rows)
+                for row in range(n_rows):
+                    # The next walker takes the place of one that is not wanted.
+                    start_walker(routes, room, n_walkers, member, start + row)
+                    at = np.uint64(first_row + row)
+                    n_walkers += wanted[member - visit.first_member, at] if len(wanted) else True
+            walk(routes, room, n_walkers, has_blanks)
+            for walker in range(n_walkers):
+                at = np.uint64(first_row - start + room.started_at[walker])
+                _add_leaf(routes, routes.slots[room.reached[walker]].threshold, sums, at)
+
+
+@inline
+def _load_blocks(routes: Routes, matrix: FlatMatrix, visit: _Visit, room: Room) -> bool:
+    """Copy the rows into the blocks, and return whether any number is blank."""
     has_blanks = False
-    for feature in range(matrix.n_features):
-        values, is_number = block[feature], levels[feature] == 0
+    # A matrix that is stored row by row is read a few rows at a time, so that each is read in sequence.
+    at_a_time = BLOCK_ROWS if matrix.row_step == 1 else _ROWS_A_TILE
+    for block, first_row in enumerate(range(visit.first_row, visit.end_row, BLOCK_ROWS)):
+        start, n_rows = block * room.block_size, min(visit.end_row - first_row, BLOCK_ROWS)
+        for first in range(0, n_rows, at_a_time):
+            for feature in routes.used_features:
+                line, is_blank = room.blocks[np.uint64(start + line_of_feature(feature) + first) :], False
+                for row in range(min(at_a_time, n_rows - first)):
+                    line[row] = value = cell(matrix, first_row + first + row, feature)
+                    is_blank |= np.isnan(value)
+                has_blanks |= is_blank & (routes.levels[np.uint64(feature)] == 0)
+        line = room.blocks[start + line_of_leaves(matrix.n_features) :]
         for row in range(n_rows):
-            values[row] = value = cell(matrix, first_row + row, feature)
-            has_blanks |= (value != value) & is_number
-    for feature in range(matrix.n_features if n_copies > 1 else 0):
-        values = block[feature]
-        for row in range(n_rows):
-            value = values[row]
-            for position in range(row + n_rows, n_rows * n_copies, n_rows):
-                values[np.uint64(position)] = value
-    for position in range(n_rows * n_copies):
-        block[len(block) - 1, position] = -np.inf
+            line[row] = -np.inf
     return has_blanks
 
 
 @inline
+def _prefetch_member(routes: Routes, member: int, n_rows: int) -> None:
+    """Reading a member in order costs less than missing the cache at random, if rows will meet most of it."""
+    first, end = routes.root[member], routes.root[member + 1]
+    if 8 * n_rows > end - first:
+        for slot in range(first, end, 4):  # four slots share a cache line
+            prefetch(routes.slots, slot)
+
+
+@inline
+def _prefetch_block(routes: Routes, room: Room, start: int) -> None:
+    if start < len(room.blocks) and len(routes.used_features) <= _PREFETCHED_FEATURES:
+        for feature in routes.used_features:
+            for row in range(0, BLOCK_ROWS, 8):  # eight values share a cache line
+                prefetch(room.blocks, start + line_of_feature(feature) + row)
+
+
+@inline
 def _add_leaf(routes: Routes, leaf: float, sums: Floats, row: int) -> None:
+    """`leaf` is what a leaf's slot holds: a value, a class, or the place of a list of classes' shares."""
     if sums.shape[1] == 1:
         sums[row, 0] += leaf
     elif leaf >= 0:

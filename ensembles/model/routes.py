@@ -1,4 +1,4 @@
-"""Members laid out for walking: one table in which a step is one read."""
+"""Members laid out for walking: one table of slots, in which a step down a tree is one read."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,20 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets, signed
+from ensembles.arrays import Flags, Floats, Ints, Offsets
 from ensembles.jit import inline, kernel
 from ensembles.model.member import Leaves, Member, Projection, Splits
 from ensembles.model.projection import join_projections
 
-# Each edge has a slot, which holds a copy of the node that it leads to. A split's two edges are adjacent,
-# so the next slot is `next + (value > threshold)`, in a DAG too. A leaf leads to itself: it tests the row of
-# the block that holds -inf, and its threshold is free to hold what it predicts.
-SLOT = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("next", np.uint32)])
+# The rows to be walked are copied into blocks. A block has a line of BLOCK_ROWS values for each feature of
+# the matrix, then a line of -inf, and then a line for each output of one member's projection. So many rows
+# keep the processor busy. At a power of two, the lines would compete for the same sets of the cache.
+BLOCK_ROWS = 136
 
-# The rows of an array of walkers.
-SLOT_AT, POSITION, REACHED, _NUMBER, WALKER_ROWS = range(5)
-
-_STEPS_A_ROUND = 4
+# Each edge has a slot, which holds a copy of the node that it leads to. `line` is where the tested line
+# starts in a block. A split's two edges are adjacent, so the next slot is `next + (value > threshold)`, in a
+# DAG too. A leaf tests the line of -inf and so leads to itself, which leaves its threshold free to hold what
+# it predicts.
+SLOT = np.dtype([("threshold", np.float64), ("line", np.uint32), ("next", np.uint32)])
 
 
 class Routes(NamedTuple):
@@ -29,38 +30,57 @@ class Routes(NamedTuple):
     first_output: Offsets  # likewise, into `projection`
     projection: Projection
     levels: Ints
+    used_features: Offsets  # those of the matrix that any member reads
     # With three classes or more, a leaf's slot holds its one class, or `~leaf` into these lists of shares.
     entry_start: Offsets
     entry_label: Ints
     entry_share: Floats
 
 
-def block_height(routes: Routes) -> int:
-    """The rows of a block of inputs: the features, one member's outputs, and -inf."""
-    return len(routes.levels) + int(np.diff(routes.first_output).max()) + 1
+@inline
+def line_of_feature(feature: int) -> int:
+    return feature * BLOCK_ROWS
+
+
+@inline
+def line_of_leaves(n_features: int) -> int:
+    return n_features * BLOCK_ROWS
+
+
+@inline
+def line_of_output(n_features: int, output: int) -> int:
+    return (n_features + 1 + output) * BLOCK_ROWS
+
+
+@inline
+def output_in_line(n_features: int, line: int) -> int:
+    """Which of a member's outputs a line holds. It is negative for the other lines."""
+    return line // BLOCK_ROWS - n_features - 1
 
 
 def lay_out(members: Sequence[Member], levels: Ints) -> Routes:
     root = np.cumsum([0] + [1 + member.splits.children.size for member in members])
     first_leaf = np.cumsum([0] + [len(member.leaves.start) for member in members])
     first_entry = np.cumsum([0] + [len(member.leaves.label) for member in members])
-    routes = Routes(
-        np.empty(root[-1], SLOT),
-        np.zeros(root[-1], np.bool_),
-        root,
-        np.cumsum([0] + [member.projection.n_outputs for member in members]),
-        join_projections([member.projection for member in members]),
-        levels,
-        np.concatenate([member.leaves.start + at for member, at in zip(members, first_entry, strict=False)]),
-        np.concatenate([member.leaves.label for member in members]),
-        np.concatenate([member.leaves.value[: len(member.leaves.label)] for member in members]),
-    )
-    leaf_feature = block_height(routes) - 1
+    slots, blank_right = np.empty(root[-1], SLOT), np.zeros(root[-1], np.bool_)
+    is_used = np.zeros(len(levels), np.bool_)
     for member, first_slot, leaf in zip(members, root.tolist(), first_leaf.tolist(), strict=False):
-        _fill_slots(
-            member.splits, member.leaves, first_slot, leaf, leaf_feature, routes.slots, routes.blank_right
-        )
-    return routes
+        _fill_slots(member.splits, member.leaves, first_slot, leaf, slots, blank_right, is_used)
+    projection = join_projections([member.projection for member in members])
+    is_used[projection.feature] = True
+    entry_start = np.concatenate([member.leaves.start for member in members])
+    return Routes(
+        slots=slots,
+        blank_right=blank_right,
+        root=root,
+        first_output=np.cumsum([0] + [member.projection.n_outputs for member in members]),
+        projection=projection,
+        levels=levels,
+        used_features=np.flatnonzero(is_used),
+        entry_start=entry_start + np.repeat(first_entry[:-1], np.diff(first_leaf)),
+        entry_label=np.concatenate([member.leaves.label for member in members]),
+        entry_share=np.concatenate([member.leaves.value[: len(member.leaves.label)] for member in members]),
+    )
 
 
 @kernel
@@ -69,71 +89,33 @@ def _fill_slots(
     leaves: Leaves,
     root: int,
     first_leaf: int,
-    leaf_feature: int,
     slots: NDArray[Any],
     blank_right: Flags,
+    is_used: Flags,
 ) -> None:
+    """Fill one member's slots: first the root's, and then two for each split."""
+    n_features, first_node = len(is_used), 0 if len(splits.feature) else ~0
     for edge in range(-1, 2 * len(splits.feature)):
-        node = splits.children[edge >> 1, edge & 1] if edge >= 0 else (0 if len(splits.feature) else ~0)
+        node = first_node if edge < 0 else splits.children[edge // 2, edge % 2]
         at = root + 1 + edge
         slot = slots[at]
-        if node >= 0:
-            slot.threshold, slot.feature, slot.next = (
-                splits.threshold[node],
-                splits.feature[node],
-                root + 1 + 2 * node,
-            )
-            blank_right[at] = splits.blank_right[node]
+        if node < 0:
+            slot.threshold = _leaf_answer(leaves, ~node, first_leaf)
+            slot.line, slot.next = line_of_leaves(n_features), at
             continue
-        leaf = ~node
-        slot.feature, slot.next = leaf_feature, at
-        if not len(leaves.start):
-            slot.threshold = leaves.value[leaf]
-        elif leaves.start[leaf + 1] - leaves.start[leaf] == 1:
-            slot.threshold = leaves.label[leaves.start[leaf]]
+        feature = splits.feature[node]
+        if feature < n_features:
+            slot.line, is_used[feature] = line_of_feature(feature), True
         else:
-            slot.threshold = ~(first_leaf + leaf)
+            slot.line = line_of_output(n_features, feature - n_features)
+        slot.threshold, slot.next = splits.threshold[node], root + 1 + 2 * node
+        blank_right[at] = splits.blank_right[node]
 
 
 @inline
-def walk(routes: Routes, block: Floats, has_blanks: bool, walkers: Indices, n_walkers: int) -> None:
-    """Walk from each slot in `walkers[SLOT_AT]` to a leaf, reading column `walkers[POSITION]` of the block.
-
-    The leaves' slots are left in `walkers[REACHED]`, and the other rows are spoiled. One walker alone would
-    wait for each read. Taking a step with each in turn keeps many reads in flight and has no branch to
-    mispredict; every few steps, those that have arrived drop out.
-    """
-    slot_at, position, reached, number = (
-        walkers[SLOT_AT],
-        walkers[POSITION],
-        walkers[REACHED],
-        walkers[_NUMBER],
-    )
-    for walker in range(n_walkers):
-        number[walker] = walker
-    while n_walkers:
-        for _ in range(_STEPS_A_ROUND):
-            # Two calls, so that each compiles to a loop with no test in it.
-            if has_blanks:
-                _step(routes, block, True, slot_at, position, n_walkers)
-            else:
-                _step(routes, block, False, slot_at, position, n_walkers)
-        n_kept = np.uint64(0)
-        for walker in range(n_walkers):
-            at, column, own = slot_at[walker], position[walker], number[walker]
-            reached[own], slot_at[n_kept], position[n_kept], number[n_kept] = at, at, column, own
-            n_kept += np.uint64(routes.slots[at].next != at)
-        n_walkers = signed(n_kept)
-
-
-@inline
-def _step(
-    routes: Routes, block: Floats, has_blanks: bool, slot_at: Indices, position: Indices, n_walkers: int
-) -> None:
-    for walker in range(n_walkers):
-        slot = routes.slots[slot_at[walker]]
-        value = block[slot.feature, position[walker]]
-        goes_right = value > slot.threshold
-        if has_blanks:
-            goes_right |= (value != value) & routes.blank_right[slot_at[walker]]
-        slot_at[walker] = slot.next + goes_right
+def _leaf_answer(leaves: Leaves, leaf: int, first_leaf: int) -> float:
+    if not len(leaves.start):
+        return float(leaves.value[leaf])
+    if leaves.start[leaf + 1] - leaves.start[leaf] == 1:
+        return float(leaves.label[leaves.start[leaf]])
+    return float(~(first_leaf + leaf))

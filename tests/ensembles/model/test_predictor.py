@@ -116,3 +116,20 @@ def test_a_code_that_is_no_level_counts_as_a_blank():
     matrix = np.tile(data.matrix[0], (3, 1))
     matrix[:, data.schema.feature_levels > 0] = [[np.nan], [-1], [1e9]]
     assert len(np.unique(model.outputs(matrix))) == 1
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_lazy_walk_changes_no_answer_or_importance(n_classes, monkeypatch):
+    data, _ = naive.messy_table(5, 2000, n_classes)
+    learner = ensembles.RotationForest(n_estimators=3)
+    model = learner.grow(data, seed=0)
+
+    def results():
+        return model.outputs(data.matrix), loss_increases(model, data, learner.held_out(data, 0), threads=1)
+
+    outputs, increases = results()
+    monkeypatch.setattr("ensembles.model.walking._MOST_OUTPUTS_AHEAD", 0)
+    lazy_outputs, lazy_increases = results()
+    assert increases.any()
+    np.testing.assert_array_equal(lazy_outputs, outputs)
+    np.testing.assert_array_equal(lazy_increases, increases)
