@@ -105,3 +105,5 @@ def test_deleting_a_dataset_says_what_its_models_lose(page, client):
     press(page, "Delete the dataset")
     expect_page(page, "Datasets")
     assert client.get(f"/datasets/{dataset['id']}").status_code == 404
+    visit(page, f"#/models/{job['model']}")
+    expect(page.locator(".empty")).to_contain_text("needs the dataset that trained the model")

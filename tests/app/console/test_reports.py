@@ -132,3 +132,11 @@ def test_a_boosted_model_is_trained_from_the_form_and_read_tree_by_tree(page, cl
     rules = client.get("/models/boosted/members/0", params={"tree": 7, "depth": 3, "format": "rules"}).text
     expect(page.locator("pre")).to_have_text(rules)
     expect(page.locator("main")).to_contain_text("one of 30 trees")
+
+
+@pytest.mark.long
+def test_long_labels_keep_what_tells_them_apart(page, client):
+    table = customers(120).assign(plan=lambda rows: "The plan that this customer has chosen: " + rows["plan"])
+    job = train(client, upload(client, table)["id"], "plan", params=FEW_TREES)
+    visit(page, f"#/models/{job['model']}")
+    expect(page.locator(".matrix th[scope=row]")).to_have_text(["…basic", "…family", "…plus"])

@@ -40,7 +40,7 @@ export async function datasetPage(id, { like, show, correct }) {
     correction.element,
     h(
       "div.beside",
-      card("Columns", "Ticked columns are used for training.", columns.element),
+      card("Columns", "Ticked columns are the features that a model learns from.", columns.element),
       card("Train a model", null, training.element),
     ),
     card("First rows", null, preview(dataset)),

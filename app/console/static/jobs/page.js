@@ -1,11 +1,12 @@
 // One job: its progress while it runs, and then its result.
 
+import { trainingMention } from "../datasets/advice.js";
 import { driftReport } from "../metrics/drift.js";
 import { report } from "../metrics/report.js";
 import { get, path, send } from "../parts/api.js";
 import { badge, button, confirmed, facts, failure, fill, h, heading, slot } from "../parts/dom.js";
 import { setting, time, words } from "../parts/format.js";
-import { notices } from "../parts/notices.js";
+import { notices, withMentions } from "../parts/notices.js";
 import { trainingLabels } from "../parts/openapi.js";
 import { polling } from "../parts/polling.js";
 import { comparisonCards } from "./comparison.js";
@@ -13,7 +14,7 @@ import { datasetLink, elapsed, isActive, modelLink, title, withDatasets } from "
 import { scoresCard } from "./scores.js";
 
 const RESULTS = {
-  evaluate: async (job) => report(job.result, { target: job.spec.target }),
+  evaluate: async (job) => report({ ...job.result, warnings: [] }, { target: job.spec.target }),
   score: async (job) => [
     await scoresCard(job),
     job.result.drift && [h("h2", "Drift in these rows"), driftReport(job.result.drift)],
@@ -44,7 +45,12 @@ export async function jobPage(id, { follow }) {
     remove.hidden = isActive(job);
     fill(took, elapsed(job) ?? "–");
     fill(model, modelLink(job.model ?? job.input_model) ?? job.spec.model ?? "–");
-    fill(warnings, job.error && failure({ message: job.error }), notices(job.warnings));
+    const mention = trainingMention(label, job.kind === "train" && first.dataset?.id, job.model);
+    fill(
+      warnings,
+      job.error && failure({ message: withMentions(job.error, mention) }),
+      notices([...job.warnings, ...(job.result?.warnings ?? [])], mention),
+    );
     if (job.status === "succeeded" && RESULTS[job.kind])
       loadResult(() => RESULTS[job.kind]({ ...first, ...job }));
   }

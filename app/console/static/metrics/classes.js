@@ -1,7 +1,7 @@
 // Which classes a model gets right, and which it takes for one another.
 
 import { card, h, styled } from "../parts/dom.js";
-import { count, fixed, percent, shorten } from "../parts/format.js";
+import { count, fixed, percent, shortenAll } from "../parts/format.js";
 import { bars, table } from "../parts/tables.js";
 
 const MOST_CLASSES_IN_ONE_CARD = 3;
@@ -57,20 +57,21 @@ function confusionTable(labels, counts) {
     });
   }
 
-  const name = (label, scope) => h("th", { scope, title: label }, h("span", shorten(label, 28)));
+  const shortened = shortenAll(labels, 28);
+  const name = (at, scope) => h("th", { scope, title: labels[at] }, h("span", shortened[at]));
   const head = h(
     "tr",
     h("th"),
-    labels.map((label) => name(label, "col")),
+    labels.map((_, predicted) => name(predicted, "col")),
   );
   head.classList.toggle(
     "upright",
-    labels.length * Math.max(...labels.map((label) => String(label).length)) > (isLarge ? 110 : 45),
+    labels.length * Math.max(...shortened.map((label) => label.length)) > (isLarge ? 110 : 45),
   );
-  const body = labels.map((label, actual) =>
+  const body = labels.map((_, actual) =>
     h(
       "tr",
-      name(label, "row"),
+      name(actual, "row"),
       labels.map((_, predicted) => cell(actual, predicted)),
     ),
   );

@@ -2,19 +2,23 @@
 
 import { PALETTE, asText, chart, diagonal, hover } from "../parts/charts.js";
 import { card } from "../parts/dom.js";
-import { fixed, percent, plural } from "../parts/format.js";
+import { fixed, percent, plural, shortenAll } from "../parts/format.js";
 
 const MOST_CURVES = 6;
 const SHARE_AXIS = { range: [-0.02, 1.03], tickformat: ".0%" };
 
 export function rocCard(curves) {
   const shown = curves.toSorted((one, other) => one.auc - other.auc).slice(0, MOST_CURVES);
-  const traces = shown.map((curve) => ({
+  const names = shortenAll(
+    shown.map((curve) => curve.label),
+    24,
+  );
+  const traces = shown.map((curve, at) => ({
     x: curve.false_positive_rate,
     y: curve.true_positive_rate,
     mode: "lines",
     line: { width: 2.2 },
-    name: `${asText(curve.label, 24)} (${fixed(curve.auc)})`,
+    name: `${asText(names[at])} (${fixed(curve.auc)})`,
     hovertemplate: "finds %{y:.1%} at %{x:.1%} false alarms",
   }));
   const layout = {
@@ -58,7 +62,7 @@ export function reliabilityCard({ reliability, positive_class }) {
   );
 }
 
-export function liftCard({ lift, positive_class }) {
+export function liftCard({ lift, positive_class, average_precision }) {
   const trace = {
     x: [0, ...lift.map((point) => point.share)],
     y: [0, ...lift.map((point) => point.recall)],
@@ -77,7 +81,7 @@ export function liftCard({ lift, positive_class }) {
   };
   return card(
     "Lift",
-    "What you find by acting on the likeliest rows. The dotted line is chance.",
+    `What you find by acting on the likeliest rows. Average precision is ${fixed(average_precision)}.`,
     chart("Lift", [trace, diagonal(0, 1)], axes),
   );
 }

@@ -3,7 +3,8 @@
 import { get, path, query } from "../parts/api.js";
 import { asText, chart, hover, labelledAxis } from "../parts/charts.js";
 import { card, h, select, slot } from "../parts/dom.js";
-import { cellNumber, count, instant, isTimeOfDay, number, percent } from "../parts/format.js";
+import { cellNumber, count, instant, isTimeOfDay, number, percent, shortenAll } from "../parts/format.js";
+import { withoutTrainingRows } from "./rows.js";
 
 const MOST_LEVELS = 200;
 // The least that the axis spans, so that a slight effect looks slight.
@@ -35,13 +36,9 @@ export function dependenceCard(model, metrics, first) {
     column.value = name;
     const { levels } = columns.find((each) => each.name === name);
     const options = { column: name, label: label.value || null, points: levels.length ? MOST_LEVELS : null };
-    load(async () =>
-      draw(
-        model,
-        await get(`${path`models/${model.ref}/partial-dependence`}?${query(options)}`),
-        levels,
-        leastSpan,
-      ),
+    const url = `${path`models/${model.ref}/partial-dependence`}?${query(options)}`;
+    load(() =>
+      get(url).then((dependence) => draw(model, dependence, levels, leastSpan), withoutTrainingRows),
     );
   }
 
@@ -80,8 +77,12 @@ function draw(model, dependence, levels, leastSpan) {
     tickformat: model.classes ? ".1~%" : "",
   };
   const names = grid.map({ numeric: cellNumber, datetime: instant, categorical: String }[type]);
-  const traces = curves.map(({ label, values }) => ({
-    name: asText(label ?? model.target, 20),
+  const curveNames = shortenAll(
+    curves.map(({ label }) => label ?? model.target),
+    20,
+  );
+  const traces = curves.map(({ label, values }, position) => ({
+    name: asText(curveNames[position]),
     ...hover(
       values.map((value, at) => `${names[at]}: ${show(value)}${curves.length > 1 ? ` for ${label}` : ""}`),
     ),

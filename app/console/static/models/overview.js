@@ -1,10 +1,11 @@
 // How good a model is, and which columns it relies on.
 
+import { trainingMention } from "../datasets/advice.js";
 import { startJob } from "../jobs/starting.js";
 import { leaderboardCard } from "../metrics/leaderboard.js";
 import { report } from "../metrics/report.js";
 import { getIfThere, path } from "../parts/api.js";
-import { button, card, facts, h, link } from "../parts/dom.js";
+import { button, card, facts, h } from "../parts/dom.js";
 import { memberNoun, percent, plural, setting, words } from "../parts/format.js";
 import { trainingLabels } from "../parts/openapi.js";
 import { bars } from "../parts/tables.js";
@@ -19,13 +20,6 @@ export async function overviewTab(model) {
     trainingLabels(),
   ]);
   if (!metrics) return h("p.empty", "This version has no metrics, or this key may not read them.");
-
-  // A warning's advice leads to the training form, filled in as it was for this model.
-  function mention(name) {
-    if (name === "like") return link(path`#/models/${model.name}/retrain`, "like");
-    const address = path`#/datasets/${model.dataset_id}?like=${model.ref}&show=${name}`;
-    return model.dataset_id && label(name) ? link(address, label(name)) : null;
-  }
 
   const thresholdActions = (threshold) => [
     h(
@@ -57,7 +51,7 @@ export async function overviewTab(model) {
       // Each boosted sequence stops by itself, and a curve over a handful of them would say little.
       noun: model.algorithm !== "gradient_boosting" && memberNoun(model),
       warnings: model.warnings ?? [],
-      mention,
+      mention: trainingMention(label, model.dataset_id, model.ref),
       firstCards,
       thresholdActions,
     }),

@@ -83,6 +83,14 @@ async function directForm(model, hint, given) {
   let file;
   const keep = { ...options.keep, title: "Columns to keep" };
   const fields = [form.add("keep", keep), answerOption(model, form, options)];
+  const uploadOptions = await queryOptions("/datasets");
+  const reading = Object.entries(options)
+    .filter(([name]) => name in uploadOptions)
+    .map(([name, schema]) => form.add(name, schema));
+  const content = [
+    h("div.fields.wide", fields),
+    h("details", h("summary", "Reading options"), h("div.fields.wide", reading)),
+  ];
   form.set(given);
 
   async function predict(values) {
@@ -105,5 +113,5 @@ async function directForm(model, hint, given) {
     [file] = files;
     form.element.requestSubmit();
   });
-  return [zone, form.build(h("div.fields.wide", fields), "Predict", predict), outcome];
+  return [zone, form.build(content, "Predict", predict), outcome];
 }

@@ -1,6 +1,7 @@
 // Rows to try a model on: examples from its dataset, and the one that the user last tried.
 
 import { getIfThere, path } from "../parts/api.js";
+import { h } from "../parts/dom.js";
 
 /** By model name, so that it can be tried on another version or followed through a tree. */
 export const lastTried = new Map();
@@ -16,4 +17,10 @@ export async function examples(model) {
 export function asBody(model, row) {
   const columns = model.schema.columns.map(({ name }) => name);
   return { columns, data: [columns.map((name) => row.get(name) ?? null)] };
+}
+
+/** Catches the refusal of a call that needs typical rows, which come from the model's dataset. */
+export function withoutTrainingRows(error) {
+  if (error.field !== "dataset_id") throw error;
+  return h("p.empty", "This needs the dataset that trained the model, which is not on this server.");
 }

@@ -4,7 +4,7 @@ import { getIfThere, path } from "../parts/api.js";
 import { isNumber } from "../parts/controls.js";
 import { card, failure, field, fill, h, searchBox, select, slot } from "../parts/dom.js";
 import { explanation, prediction, predictRow } from "./answer.js";
-import { examples, lastTried } from "./rows.js";
+import { examples, lastTried, withoutTrainingRows } from "./rows.js";
 
 const MANY_FIELDS = 24;
 const MOST_LISTED_LEVELS = 200;
@@ -40,8 +40,10 @@ export async function trialTab(model) {
     const row = new Map(inputs.map(({ name, get }) => [name, get()]));
     lastTried.set(model.name, row);
     const predicted = predictRow(model, row);
-    loadAnswer(async () => prediction(model, await predicted));
-    loadReasons(async () => (await predicted.catch(() => null)) && explanation(model, row));
+    loadAnswer(async () => prediction(model, await predicted.catch(withoutReadingAdvice)));
+    loadReasons(
+      async () => (await predicted.catch(() => null)) && explanation(model, row).catch(withoutTrainingRows),
+    );
   }
 
   function use(row) {
@@ -73,6 +75,11 @@ export async function trialTab(model) {
   if (first) use(first);
   const hint = `${isRanked ? "The most important columns come first. " : ""}An empty field is a blank, which the model can take.`;
   return h("div.grid.top.trial", card("Row", hint, form), card("Prediction", null, outdated, outcome));
+}
+
+/** A typed row has no reading options, so advice to set one is dropped. */
+function withoutReadingAdvice(error) {
+  throw new Error(error.message.replace(/, or name [^`]*`\w+` option/, ""));
 }
 
 /** The model's columns, and whether they are in order of importance. */

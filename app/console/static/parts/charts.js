@@ -1,7 +1,7 @@
 // Plotly charts in the console's colours. The library is large, so it loads with the first chart.
 
 import { failure, fill, h } from "./dom.js";
-import { shorten } from "./format.js";
+import { shorten, shortenAll } from "./format.js";
 
 export const PALETTE = [
   "#1a9470",
@@ -34,7 +34,7 @@ export const asText = (value, length = 60) =>
 /** Labels at positions 0, 1, 2..., so that two which look alike, or like dates, are never merged or sorted. */
 export const labelledAxis = (labels, length = 22) => ({
   tickvals: labels.map((_, position) => position),
-  ticktext: labels.map((label) => asText(label, length)),
+  ticktext: shortenAll(labels, length).map((label) => asText(label)),
   showgrid: false,
 });
 

@@ -20,7 +20,8 @@ export const number = (value) => rounded(value, "always");
 /** A value of a column. Four digits are not grouped, since they may be a year. */
 export const cellNumber = (value) => rounded(value, "min2");
 
-export const percent = (share) => (share == null ? BLANK : `${(100 * share).toFixed(1)}%`);
+export const percent = (share) =>
+  share == null ? BLANK : `${(100 * share).toFixed(1).replace("-0.0", "0.0")}%`;
 
 export const fixed = (value) => (value == null ? BLANK : value.toFixed(3));
 
@@ -64,6 +65,20 @@ export function shorten(value, length) {
   if (letters.length <= length) return String(value);
   const half = Math.floor(length / 2);
   return `${letters.slice(0, half).join("")}…${letters.slice(half + 1 - length).join("")}`;
+}
+
+/** Labels cut to a length. Words with which they all begin go first, since those tell none apart. */
+export function shortenAll(labels, length) {
+  const texts = labels.map(String);
+  if (texts.length < 2 || texts.every((text) => text.length <= length))
+    return texts.map((text) => shorten(text, length));
+  const beginnings = [...texts[0].matchAll(/[\s_]+/g)].map((gap) =>
+    texts[0].slice(0, gap.index + gap[0].length),
+  );
+  const shared = beginnings.findLast((start) =>
+    texts.every((text) => text.startsWith(start) && text !== start),
+  );
+  return texts.map((text) => shorten(shared ? `…${text.slice(shared.length)}` : text, length));
 }
 
 /** An option's value, of any JSON type. */

@@ -59,7 +59,10 @@ export const offersNone = (schema) =>
 /** A schema's description, with the API's null put as the form shows it. */
 export function helpOf(schema) {
   if (offersNone(schema)) return schema.description?.replace(/\bnull\b/gi, "None");
-  return schema.description?.replace("With null", "If empty").replace(/\bnull\b/gi, "empty");
+  return schema.description
+    ?.replace(/[;,] false for none/, "")
+    .replace("With null", "If empty")
+    .replace(/\bnull\b/gi, "empty");
 }
 
 /** Resolves to a function that gives the label of a training option or parameter, if there is one of that name. */
