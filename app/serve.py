@@ -44,6 +44,7 @@ def serve(settings: Settings) -> None:
                 f"Listening on {settings.host} needs an API key. "
                 "Set TREESERVE_API_KEY, or make one with `treeserve keys create`."
             )
+        workers.begin()
         if not ensembles.is_compiled():
             logger.info("compiling the engine, which happens once and takes about a minute")
         server.run(app, listener, settings, on_stop=lambda: begin_stopping(api))

@@ -14,7 +14,8 @@ class Connection(HttpToolsProtocol):
 
     Java's default client and `curl --http2` send `Upgrade: h2c` with an ordinary request. The parser takes
     whatever follows such a head for the new protocol, so Uvicorn would drop the request's body. Here the head
-    is parsed again without the offer. Uvicorn's other parser, h11, needs no such help, but is much slower.
+    is parsed again without the offer. Uvicorn's other parser, h11, needs no such help, but with it a
+    one-row prediction takes 75% longer.
     """
 
     def __init__(self, *, patience: float, **arguments: Any) -> None:

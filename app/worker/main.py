@@ -1,12 +1,9 @@
 """A worker: it takes one job or task at a time from the queue, and runs it in its child process."""
 
-import logging
 import os
 import signal
-import sys
 import threading
 
-from app.errors import ServiceError
 from app.process.logs import configure_logging
 from app.process.startup import importing
 from app.settings import Settings
@@ -27,10 +24,19 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
         from app.worker.runner import Runner
         from app.worker.workflow import running, wake
 
-    tell = Parent(on_message=lambda _: wake()).send if supervised else lambda message: None
+    woken = threading.Event()
+
+    def on_message(_: object) -> None:
+        woken.set()
+        wake()
+
+    tell = Parent(on_message).send if supervised else lambda message: None
+    if supervised:
+        woken.wait()  # for the server to migrate the database, so that only the server reports a refusal
     storage = Storage(settings)
-    migrate(storage.database)
-    set_up_queue(storage.database)
+    if not supervised:
+        migrate(storage.database)
+        set_up_queue(storage.database)
     runner = Runner(storage, child)
     runner.wait_until_warm()
     for each in (signal.SIGTERM, signal.SIGINT):
@@ -42,8 +48,4 @@ def work(settings: Settings, *, supervised: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        work(Settings(), supervised=True)
-    except ServiceError as refusal:  # of the database, which the server reports too if it is starting
-        logging.getLogger("app.worker").error(refusal.detail)
-        sys.exit(1)
+    work(Settings(), supervised=True)

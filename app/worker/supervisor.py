@@ -20,6 +20,7 @@ class Supervisor:
         self._settings = settings
         self._workers: list[Subprocess] = []
         self._warmed: set[int] = set()
+        self._may_begin = threading.Event()
         self._stopping = threading.Event()
         # Called from another thread whenever one of these workers has run a job, or a part of one.
         self.on_run: Callable[[], object] = lambda: None
@@ -37,6 +38,10 @@ class Supervisor:
                 worker.process.wait(self._settings.drain_seconds + EXIT_SECONDS)
             except subprocess.TimeoutExpired:
                 worker.kill()
+
+    def begin(self) -> None:
+        """Let the workers, which have only loaded so far, use the database."""
+        self._may_begin.set()
 
     def are_warm(self) -> bool:
         """Whether each has been warm once. A later restart does not take the API out of service."""
@@ -57,8 +62,10 @@ class Supervisor:
         return Subprocess("app.worker.main", self._settings)
 
     def _keep_alive(self, slot: int) -> None:
+        self._may_begin.wait()
         while True:
             worker = self._workers[slot]
+            worker.send("wake")
             for message in iter(worker.messages.get, None):
                 if message == "warm":
                     self._warmed.add(slot)

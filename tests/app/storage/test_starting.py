@@ -1,5 +1,6 @@
 """Databases as operators really provide them: each works, or is refused in one line that names the cause."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -170,8 +171,11 @@ def test_a_later_releases_database_is_refused(tmp_path):
     ],
 )
 def test_a_host_that_cannot_serve_says_so_in_one_line(tmp_path, disguise, cause):
-    script = f"from app.cli.main import main; {disguise}; main()"
-    command = [sys.executable, "-c", script, "serve", "--port=0", "--workers=0", f"--data-dir={tmp_path}"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    (tmp_path / "sitecustomize.py").write_text(disguise)  # so that every process sees it
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    command = [sys.executable, "-m", "app.cli", "serve", "--port=0", f"--data-dir={tmp_path}"]
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, env=os.environ | {"PYTHONPATH": search_path}
+    )
     (line,) = done.stderr.splitlines()
     assert (done.returncode, cause in line) == (1, True), line
