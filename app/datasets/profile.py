@@ -19,6 +19,7 @@ from ensembles.schema import (
     clocks_and_offsets,
     quoted,
     task_of_whole_numbers,
+    to_floats,
     varying_parts,
 )
 
@@ -55,7 +56,7 @@ def profile_column(column: TypedColumn, hints: Hints) -> dict[str, Any]:
 def _describe_numbers(column: TypedColumn, name: str) -> dict[str, Any]:
     missing = column.values.null_count
     known = column.values.drop_null() if missing else column.values
-    numbers = clocks_and_offsets(known)[0] if column.type == "datetime" else _as_floats(known)
+    numbers = clocks_and_offsets(known)[0] if column.type == "datetime" else to_floats(known)
     if not len(numbers):
         return {"missing": missing, "distinct": 0}
     distinct, counts = _count_values(numbers)
@@ -92,12 +93,8 @@ def _describe_numbers(column: TypedColumn, name: str) -> dict[str, Any]:
     return facts
 
 
-def _as_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
-    return np.asarray(numbers.to_numpy(zero_copy_only=False), np.float64)
-
-
 def _count_values(numbers: Floats) -> tuple[Floats, Offsets]:
-    """As `np.unique` gives them, in a third of its time on the short columns of a wide table."""
+    """As `np.unique` gives them, without its overhead, which adds up over a wide table."""
     ordered = np.sort(numbers)
     is_edge = np.ones(len(ordered) + 1, np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])

@@ -49,6 +49,8 @@ def to_floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
     """Arrow numbers as float64, with NaN for null. A duration gives its seconds."""
     if pa.types.is_duration(numbers.type):
         return to_floats(pc.cast(numbers, pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
+    if pa.types.is_integer(numbers.type):
+        return np.asarray(numbers.to_numpy(zero_copy_only=False), np.float64)
     if not pa.types.is_float64(numbers.type):
         numbers = pc.cast(numbers, pa.float64(), safe=False)
     floats: Floats = numbers.to_numpy(zero_copy_only=False)

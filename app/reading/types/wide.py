@@ -32,8 +32,7 @@ def read_plain_columns(table: pa.Table, hints: Sequence[Hints]) -> dict[int, Typ
     }
     positions = np.array(list(columns), np.intp)
     first_row = Texts(pa.array([cells[0].as_py() for cells in columns.values()], pa.string()))
-    marks = [mark for mark, pattern in SHOWS_MARK.items() if first_row.matching(pattern).any()]
-    mark = hints[0].decimal or (marks[0] if marks else None)
+    mark = hints[0].decimal or _only_mark(first_row)
     are_words = parse_numbers(first_row.values, Spelling(decimal=mark or ".")).bad
 
     found: dict[int, TypedColumn] = {}
@@ -44,6 +43,16 @@ def read_plain_columns(table: pa.Table, hints: Sequence[Hints]) -> dict[int, Typ
             for index, column in read(end_to_end, [hints[at] for at in batch_positions]):
                 found[batch_positions[index]] = column
     return found
+
+
+def _only_mark(row: Texts) -> DecimalMark | None:
+    """The decimal mark that a row's numbers show, unless they show both."""
+    marks = [
+        mark
+        for mark, pattern in SHOWS_MARK.items()
+        if (row.matching(pattern) & ~parse_numbers(row.values, Spelling(decimal=mark)).bad).any()
+    ]
+    return marks[0] if len(marks) == 1 else None
 
 
 def _levels(cells: pa.Array, hints: Sequence[Hints]) -> Iterator[tuple[int, TypedColumn]]:

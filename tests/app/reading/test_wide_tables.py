@@ -51,3 +51,8 @@ def test_a_wide_table_reads_as_a_narrow_one(read, tmp_path, monkeypatch, dialect
     monkeypatch.setattr("app.reading.types.table.read_plain_columns", noting)
     assert outcome() == one_by_one
     assert set(taken) - {"count"} == {"amount", "whole", "gappy", "genotype", "answer"}
+
+
+def test_the_points_of_a_date_do_not_make_the_decimal_mark(read, monkeypatch):
+    monkeypatch.setattr(wide, "_FEWEST_COLUMNS", 1)
+    assert read("day;n;share\n31.01.2024;1.234;0,5\n01.02.2024;2.500;1,5\n").values["n"] == [1234, 2500]
