@@ -5,6 +5,7 @@ the last bit. Tensors are (features, rows) or (members, rows), which makes each 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -75,33 +76,49 @@ def _starts(sizes: Sequence[int]) -> Ints:
 
 
 def project(graph: Graph, projection: Projection, matrix: str, n_levels: Ints) -> str:
+    """The projection's outputs. Each adds up its terms in order, and a term is an input times a weight."""
+    inputs, line_of_term = _centred_inputs(graph, projection, matrix, n_levels)
+    # One more term, of no weight, stands in wherever an output has run out of them.
+    lines, weights = np.append(line_of_term, np.int32(-1)), np.append(projection.weight, 0.0)
+    inputs = graph.add("Pad", inputs, integer([0, 0, 1, 0]))
+    first, sizes = projection.start[:-1], np.diff(projection.start)
+    products = []
+    for place in range(sizes.max()):
+        terms = np.where(place < sizes, first + place, -1)
+        products.append(graph.add("Mul", graph.take(inputs, lines[terms]), weights[terms, None]))
+    return reduce(partial(graph.add, "Add"), products)
+
+
+def _centred_inputs(graph: Graph, projection: Projection, matrix: str, n_levels: Ints) -> tuple[str, Ints]:
+    """Each distinct `value - centre` as a line, and each term's line. A rotation's terms share a few."""
     is_numeric = projection.table == NUMERIC
-    order = np.argsort(~is_numeric, kind="stable")
+    line_of_input: dict[tuple[int, float, bytes], int] = {}
+    line_of_term = np.empty(len(is_numeric), np.int32)
+    for term in np.argsort(~is_numeric, kind="stable"):
+        feature, table = projection.feature[term], projection.table[term]
+        levels = (
+            b"" if table == NUMERIC else projection.level_values[table:][: n_levels[feature] + 1].tobytes()
+        )
+        key = feature, projection.centre[term], levels
+        line_of_term[term] = line_of_input.setdefault(key, len(line_of_input))
+    _, distinct = np.unique(line_of_term, return_index=True)
     parts = []
-    for numeric, chosen in (True, is_numeric), (False, ~is_numeric):
-        if not chosen.any():
+    for terms in distinct[is_numeric[distinct]], distinct[~is_numeric[distinct]]:
+        if not len(terms):
             continue
-        feature = projection.feature[chosen]
+        feature, centre = projection.feature[terms], projection.centre[terms, None]
         value = graph.take(matrix, feature)
         blank = graph.add("IsNaN", value)
-        if not numeric:
+        if is_numeric[terms[0]]:
+            parts.append(graph.add("Where", blank, double(0), graph.add("Sub", value, centre)))
+        else:
             level = graph.add("Where", blank, n_levels[feature, None].astype(np.float64), value)
             entry = graph.add(
-                "Add", graph.add("Cast", level, to=TensorProto.INT32), projection.table[chosen, None]
+                "Add", graph.add("Cast", level, to=TensorProto.INT32), projection.table[terms, None]
             )
             value = graph.add("Cast", graph.take(projection.level_values, entry), to=TensorProto.DOUBLE)
-        centred = graph.add("Sub", value, projection.centre[chosen, None])
-        term = graph.add("Mul", centred, projection.weight[chosen, None])
-        parts.append(graph.add("Where", blank, double(0), term) if numeric else term)
-    # A line of zeros after the terms stands in wherever an output has run out of them.
-    terms = graph.add("Pad", graph.join(parts), integer([0, 0, 1, 0]))
-    lines = np.append(np.argsort(order), len(order)).astype(np.int32)
-    first, sizes = projection.start[:-1], np.diff(projection.start)
-    ranks = [graph.take(terms, lines[np.where(k < sizes, first + k, -1)]) for k in range(sizes.max())]
-    total = ranks[0]
-    for rank in ranks[1:]:
-        total = graph.add("Add", total, rank)
-    return total
+            parts.append(graph.add("Sub", value, centre))
+    return graph.join(parts), line_of_term
 
 
 def _join_members(members: list[Member], n_features: int, leaf_rows: Ints) -> _Forest:
