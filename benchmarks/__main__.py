@@ -5,16 +5,21 @@ It exits with 1 if a figure misses its target.
 
 import argparse
 import importlib
+import os
 import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from unittest.mock import patch
 
 from benchmarks.harness import ROOT, Figure
+from benchmarks.processors import AVX2_VARIABLES
 
 TOPICS = (
     "training",
+    "training_avx2",
     "prediction",
+    "prediction_avx2",
     "accuracy",
     "quality",
     "timelines",
@@ -78,7 +83,8 @@ def main() -> None:
         parser.error(f"no such topic: {', '.join(sorted(unknown))}")
     missed = []
     for topic in options.topics or TOPICS:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        variables = AVX2_VARIABLES if topic.endswith("_avx2") else {}
+        with patch.dict(os.environ, variables), ProcessPoolExecutor(1, get_context("spawn")) as pool:
             # By its importable name: a spawned process does not load a package's `__main__`.
             rows = pool.submit(importlib.import_module("benchmarks.__main__").run_topic, topic).result()
         if not options.print_only:

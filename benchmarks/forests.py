@@ -14,6 +14,8 @@ import pandas as pd
 import ensembles
 from benchmarks.harness import THREADS, as_numbers, best_time, load_table, score, split
 
+TINY_TREES = "tiny_trees"
+
 
 class Problem(NamedTuple):
     """A table as every library takes it: a matrix of numbers, and classes numbered from 0."""
@@ -32,9 +34,17 @@ class Trained(NamedTuple):
     model: Any = None
 
 
+def _table_of_tiny_trees() -> tuple[pd.DataFrame, pd.Series, str]:
+    """58,000 rows of 9 integers, whose classes a few rules decide. Fixed costs then count the most."""
+    spreads = [12, 70, 9, 30, 20, 200, 13, 20, 25]
+    X = np.rint(np.random.default_rng(0).normal(size=(58_000, 9)) * spreads)
+    rules = [X[:, 1] > 190, (X[:, 0] > 10) & (X[:, 8] > 12), X[:, 0] > 10, (X[:, 6] < -17) & (X[:, 1] > 0)]
+    return pd.DataFrame(X).add_prefix("x"), pd.Series(np.select(rules, [1, 2, 3, 4])), "classification"
+
+
 def problem(name: str, n_trees: int = 100, min_samples_leaf: int = 1) -> Problem:
     """Leaves of one row by default, since the libraries count a larger leaf's repeated rows differently."""
-    X, y, task = load_table(name)
+    X, y, task = _table_of_tiny_trees() if name == TINY_TREES else load_table(name)
     is_regression = task == "regression"
     y = y.astype(float) if is_regression else pd.Series(pd.factorize(y)[0])
     max_features = max(X.shape[1] // 3, 1) if is_regression else math.isqrt(X.shape[1])

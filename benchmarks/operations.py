@@ -21,7 +21,7 @@ def run() -> Iterator[Figure]:
         server = Server(folder, environment={"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))})
         first = start_time(server)
         assert "compiling" in server.log()
-        yield Figure("First start, compiling", f"{first:.0f} s", target="under 90 s", met=first < 90)
+        yield Figure("First start, compiling", f"{first:.0f} s", target="under 60 s", met=first < 60)
         later = min(start_time(server) for _ in range(3))
         yield Figure("Later start, to ready", f"{later:.1f} s", target="under 5 s", met=later < 5)
 

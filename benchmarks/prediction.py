@@ -1,4 +1,8 @@
-"""Predicting in Python, a batch and one row, beside oneDAL and ONNX Runtime."""
+"""Predicting in Python, a batch and one row, beside oneDAL and ONNX Runtime.
+
+Each library trains its own forest of 100 trees, and ONNX Runtime runs scikit-learn's. The batch is the
+held-out fifth of the table, timed as the best of seven runs. The last two tables give very small trees.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,7 +15,17 @@ import ensembles
 from benchmarks import forests
 from benchmarks.harness import THREADS, Figure, best_time, geometric_mean
 
-TABLES = ("letter", "adult", "california_housing", "diamonds", "covertype", "road_surface", "pendigits")
+TABLES = (
+    "letter",
+    "adult",
+    "california_housing",
+    "diamonds",
+    "covertype",
+    "road_surface",
+    "pendigits",
+    "kddcup99",
+    forests.TINY_TREES,
+)
 SINGLE_ROWS = 2000
 REGRESSION_ROWS = 12_000  # a leaf for each, which takes minutes to convert to ONNX
 
@@ -47,11 +61,14 @@ def measure(name: str) -> tuple[Figure, Figure]:
     )
     onnx = onnx_predictor(exported, THREADS)
     onnx_seconds = best_time(lambda: onnx(narrow_rows), 7)
+    lead = min(onedal_seconds, onnx_seconds) / seconds
     batch = Figure(
         f"{name}, {len(rows):,} rows, ms",
         f"{seconds * 1e3:.1f}",
         f"oneDAL {onedal_seconds * 1e3:.1f}, ONNX Runtime {onnx_seconds * 1e3:.1f}",
-        min(onedal_seconds, onnx_seconds) / seconds,
+        lead,
+        "2 or more",
+        lead >= 2,
     )
     lead = onnx_row / one_row
     return batch, Figure(
@@ -64,5 +81,5 @@ def run() -> Iterator[Figure]:
     batches, single_rows = zip(*map(measure, TABLES), strict=True)
     yield from batches
     lead = geometric_mean(figure.ratio or 0 for figure in batches)
-    yield Figure("Batches, geometric mean", "", "the faster peer on each", lead, "2 or more", lead >= 2)
+    yield Figure("Batches, geometric mean", "", "the faster peer on each", lead, "3 or more", lead >= 3)
     yield from single_rows

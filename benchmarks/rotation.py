@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold
 
 import ensembles
 from benchmarks import forests
-from benchmarks.harness import DATA, THREADS, Figure, best_time, honesty, load_table, score
+from benchmarks.harness import DATA, THREADS, Figure, honesty, load_table, score
 from tests.environments import python_with
 
 REPEATS = 5
@@ -68,6 +68,25 @@ def beside_aeon(name: str) -> Iterator[Figure]:
         )
 
 
+def wide_tables() -> Iterator[Figure]:
+    """The default beside the paper's search of every component at every node."""
+    for name, n_trees in (("prostate", 100), ("mnist", 10)):
+        problem, results = forests.problem(name), []
+        for max_features in ("auto", "all"):
+            started = time.perf_counter()
+            learner = ensembles.RotationForest(n_estimators=n_trees, max_features=max_features)
+            model = learner.train(problem.X, problem.y, task=problem.task, seed=0, threads=THREADS)
+            seconds = time.perf_counter() - started
+            results.append((seconds, score(model.predict(problem.X_test), problem.y_test, problem.task)))
+        (seconds, ours), (whole_seconds, whole) = results
+        yield Figure(
+            f"{name}, {problem.X.shape[1]:,} columns, {n_trees} trees: seconds (accuracy)",
+            f"{seconds:.3g} ({ours:.4f})",
+            f"max_features all {whole_seconds:.3g} ({whole:.4f})",
+            whole_seconds / seconds,
+        )
+
+
 def run() -> Iterator[Figure]:
     ensembles.warm_up()
     paper = pd.read_csv(DATA / "rodriguez2006.csv")
@@ -91,9 +110,5 @@ def run() -> Iterator[Figure]:
     )
     for name in ("letter", "pendigits", "road_surface"):
         yield from beside_aeon(name)
-    for name, n_trees in (("prostate", 100), ("mnist", 10)):
-        X, _, y, _, task, _ = forests.problem(name)
-        learner = ensembles.RotationForest(n_estimators=n_trees)
-        seconds = best_time(lambda: learner.train(X, y, task=task, seed=0, threads=THREADS), 1)  # noqa: B023
-        yield Figure(f"{name}, {X.shape[1]:,} columns, {n_trees} trees: seconds", f"{seconds:.3g}")
+    yield from wide_tables()
     yield from honesty(ensembles.RotationForest())

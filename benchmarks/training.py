@@ -61,7 +61,7 @@ def run() -> Iterator[Figure]:
             seconds = from_the_frame(name, problem.settings, repeats)
             measure = f"{name}, from the DataFrame with its categories and blanks"
             yield Figure(measure, f"{seconds:.3g}", "the fastest above, on codes", fastest.seconds / seconds)
-    for peer, target in (("oneDAL", 2), ("scikit-learn", 5)):
+    for peer, target in (("oneDAL", 3), ("scikit-learn", 5)):
         lead = geometric_mean(leads[name][peer] for name in CORE)
         yield Figure(
             "Geometric mean, first seven tables", "", peer, lead, f"{target} or more", lead >= target
