@@ -24,7 +24,7 @@ _COMMON_ROWS = 50
 # With no more levels than this, a tree can single any of them out, whatever their order.
 _FEW_LEVELS = 8
 _MOST_CLASS_VIEWS = 6
-_MOST_PAIRED_CATEGORIES, _MOST_PAIRS = 10, 16
+_MOST_PAIRED_CATEGORIES, _MOST_PAIRS = 10, 32
 # A pair must explain this share of the variance that its two categories leave, and 30 times what chance
 # would.
 _LEAST_NEW_SHARE, _LEAST_EVIDENCE = 0.002, 30
@@ -66,7 +66,8 @@ def category_columns(
         means = [_means(levels[:n_seen], counts, known) for known in (views if has_many else views[:1])]
         columns += [_column(feature, levels, each) for each in means]
         if has_many:
-            columns.append(_column(feature, levels, Means(1.0 * counts, 1.0 * counts[levels[:n_seen]])))
+            sizes = counts.astype(np.float64)
+            columns.append(_column(feature, levels, Means(sizes, sizes[levels[:n_seen]])))
             many_levelled[feature] = levels, means[0].shown
     return columns + _pair_columns(data, many_levelled, views[0])
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Indices, Offsets
+from ensembles.arrays import Indices, Offsets, signed
 from ensembles.boosting.histograms import BinnedTable, Units, gradient_of, hessian_of
 from ensembles.jit import inline
 from ensembles.model.bins import BLANK
@@ -70,7 +70,10 @@ def best_cut(histogram: Offsets, table: BinnedTable, search: Search, whole: int,
             if gain > 0 and gain * luck > best_merit:
                 # If the leaf has no blanks, those of new rows will follow the majority.
                 goes_right = blank_right == 1 if bins[BLANK] else hessian_of(left) < hessian_of(whole - left)
-                best, best_merit = Cut(gain, np.int64(column), last_left_bin, goes_right, left), gain * luck
+                best, best_merit = (
+                    Cut(gain, signed(column), last_left_bin, bool(goes_right), left),
+                    gain * luck,
+                )
     return best
 
 
@@ -96,4 +99,4 @@ def _best_bin(bins: Offsets, moved: int, whole: int, l2: float, least_hessian: i
         is_allowed = (hessian_of(left) >= least) & (hessian_of(right) >= least) & (difference * sign >= 0)
         key = np.int32((merit.view(np.int32) & ~_BIN_BITS) | (_BIN_BITS - at))
         best = max(best, key if is_allowed else np.int32(0))
-    return _BIN_BITS - (best & _BIN_BITS) if best > _BIN_BITS else -1
+    return _BIN_BITS - signed(best & _BIN_BITS) if best > _BIN_BITS else -1

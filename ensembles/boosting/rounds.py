@@ -25,7 +25,6 @@ class Settings(NamedTuple):
     n_rounds: int
     learning_rate: float
     row_share: float
-    n_columns: int
     l2: float
     noise: float
     limits: Limits
@@ -61,8 +60,8 @@ def boost(
             differentiate(loss, examples, output)
 
             n_rows, units = draw_rows(examples, settings.row_share, stream, sample)
-            draw_columns(settings.n_columns, stream, sample.columns)
-            rows, columns = sample.rows[:n_rows], sample.columns[: settings.n_columns]
+            draw_columns(len(table.n_bins), stream, sample.columns)
+            rows, columns = sample.rows[:n_rows], sample.columns
             histograms.lay_out(table, columns, room.first_bin)
 
             first = grown.start[n_trees]

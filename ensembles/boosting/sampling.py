@@ -21,7 +21,7 @@ _SHARE_BY_HESSIAN = 0.25
 class Sample(NamedTuple):
     rows: Indices  # those drawn come first
     sums: Offsets  # by row: its gradient and hessian, packed
-    columns: Indices  # all, with those drawn first
+    columns: Indices
     chances: Floats
     lots: Floats  # random numbers from 0 to 1, twice as many as rows; each tree starts somewhere else in them
 
@@ -59,11 +59,13 @@ def draw_rows(examples: Examples, share: float, stream: Stream, sample: Sample) 
 
 
 @inline
-def draw_columns(count: int, stream: Stream, columns: Indices) -> None:
-    """Move this many columns, chosen at random, to the front."""
-    for place in range(count):
-        other = place + below(stream, len(columns) - place)
-        columns[place], columns[other] = columns[other], columns[place]
+def draw_columns(n_columns: int, stream: Stream, drawn: Indices) -> None:
+    """Fill `drawn` with a random choice of the columns. In ascending order, neighbours share cache lines."""
+    n_drawn = 0
+    for column in range(n_columns):
+        if below(stream, n_columns - column) < len(drawn) - n_drawn:
+            drawn[n_drawn] = column
+            n_drawn += 1
 
 
 @inline

@@ -69,7 +69,7 @@ class Booster:
         self._table = _binned_table(columns, len(rows), n_seen, recipe.direction)
         self._n_columns = min(math.ceil(recipe.column_share * len(columns) - 1e-9), len(columns))
         self._stream = random.integers(2**63, size=1, dtype=np.uint64)
-        self._sample = _empty_sample(n_seen, len(columns), random)
+        self._sample = _empty_sample(n_seen, self._n_columns, random)
         self._room = _empty_workspace(
             self._table, self._n_columns, min(int(recipe.n_leaves.last), n_seen + 1)
         )
@@ -104,7 +104,6 @@ class Booster:
             n_rounds=min(ROUNDS_A_CHECK, recipe.max_rounds - done),
             learning_rate=recipe.learning_rate.at(done),
             row_share=recipe.row_share,
-            n_columns=self._n_columns,
             l2=recipe.l2,
             noise=recipe.noise,
             limits=Limits(recipe.max_depth, recipe.min_rows, recipe.loss.longest_step),
@@ -142,7 +141,7 @@ def _empty_sample(n_rows: int, n_columns: int, random: np.random.Generator) -> S
     return Sample(
         rows=np.empty(n_rows + 1, np.uint32),
         sums=np.empty(n_rows, np.int64),
-        columns=np.arange(n_columns, dtype=np.uint32),
+        columns=np.empty(n_columns, np.uint32),
         chances=np.empty(n_rows),
         lots=random.random(2 * n_rows),
     )

@@ -37,7 +37,8 @@ def by_class(outputs: Floats) -> Floats:
 def from_log_odds(scores: Floats) -> Floats:
     """The logistic function of one column, or the softmax of several."""
     if scores.shape[1] == 1:
-        return 1 / (1 + np.exp(-np.minimum(np.maximum(scores, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS)))
+        against: Floats = np.exp(-np.minimum(np.maximum(scores, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS))
+        return 1 / (1 + against)
     # In rows of their own, the odds are added in the same order in a batch of any size.
     odds: Floats = np.exp(
         np.maximum(scores - scores.max(axis=1, keepdims=True), -LARGEST_LOG_ODDS), order="C"

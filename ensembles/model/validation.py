@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ def validate_model(
 
 def validate(member: Member, levels: Ints, n_outputs: int, *, holds_shares: bool) -> None:
     """One tree or DAG."""
-    _require(not any(map(len, (*member.trees, *member.pairs))), "a boosted sequence is out of place")
+    _require(not any(map(np.size, chain(member.trees, member.pairs))), "a boosted sequence is out of place")
     _validate_projection(member.projection, levels)
     _validate_leaves(member.leaves, n_outputs, holds_shares)
     _validate_splits(member.splits, len(member.leaves.weight), levels, member.projection.n_outputs, roots=0)
@@ -54,7 +55,7 @@ def _validate_sequence(member: Member, levels: Ints, n_outputs: int) -> None:
     _require(projection.n_outputs == len(projection.feature), "a sequence rotates its features")
     _require(_within(trees.output, 0, n_outputs - 1), "a tree's output is out of range")
     if not n_trees:
-        _require(not any(map(len, (*splits, *leaves))), "a sequence's arrays do not agree")
+        _require(not any(map(np.size, chain(splits, leaves))), "a sequence's arrays do not agree")
         return
     _validate_leaves(leaves, 1, holds_shares=False)
     n_derived = projection.n_outputs + len(pairs.first)
@@ -99,7 +100,8 @@ def _validate_aggregation(aggregation: Aggregation, n_members: int, n_classes: i
         _require(part.link in ("identity", "logit" if n_classes else "log"), "a link does not suit the task")
         takes_base = part.link != "identity" or not n_classes
         _require(len(part.base) in (0, n_outputs * takes_base), "a base does not suit the outputs")
-    by_class = [step.calibration.offsets for step in (aggregation, *parts) if step.calibration]
+    calibrations = [aggregation.calibration, *(part.calibration for part in parts)]
+    by_class = [calibration.offsets for calibration in calibrations if calibration]
     by_class += [] if decision.class_weights is None else [decision.class_weights]
     _require(all(len(each) == n_classes > 0 for each in by_class), "it lists too many or too few classes")
     _require(

@@ -174,7 +174,7 @@ def _tree_or_dag(model: Model, index: int, tree: int) -> Member:
     return (
         member.tree(tree)
         if len(member.trees.output)
-        else Member(member.splits, Leaves(*np.zeros((2, 1)), NO_INTS, NO_INTS))
+        else Member(member.splits, Leaves(np.zeros(1), np.zeros(1), NO_INTS, NO_INTS))
     )
 
 

@@ -41,6 +41,7 @@ def pair(tmp_path_factory):
         {"target": "colour", "params": {"n_estimators": 300, "min_samples_leaf": 7}},
         {"target": "colour", "algorithm": "rotation_forest", "params": {"n_estimators": 5}},
         {"target": "amount", "algorithm": "decision_jungle", "params": {"n_estimators": 4, "max_depth": 6}},
+        {"target": "colour", "algorithm": "gradient_boosting", "params": {"max_iter": 16}},
     ],
 )
 def test_a_sharded_job_gives_the_same_file_as_one_worker(pair, client, fields):
