@@ -23,7 +23,7 @@ from app.storage import Storage
 from app.training.inheriting import dropped_settings, inherit
 from app.training.publishing import check_promotion, load_classes, load_target
 from app.training.schemas import TrainRequest
-from app.training.searching import search_plan
+from app.training.searching import about_positive_class, search_plan
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -120,32 +120,27 @@ def _parsed(form: type[Form], request: TrainRequest) -> Form:
 def _learner(
     storage: Storage, request: TrainRequest, dataset: Dataset, plan: ColumnPlan
 ) -> ensembles.Learner:
-    learner = _parsed(ensembles.LEARNERS[request.algorithm], request)
+    learner = about_positive_class(
+        _parsed(ensembles.LEARNERS[request.algorithm], request), request.positive_class
+    )
     try:
         labels = load_classes(storage, dataset, plan) if isinstance(learner.class_weight, dict) else None
         learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
         if isinstance(learner, ensembles.GradientBoosting):
-            learner = _checked_booster(storage, request, dataset, plan, learner)
+            _check_booster(storage, dataset, plan, learner)
     except ensembles.InputError as error:
         raise Invalid(str(error), field=f"params.{error.field}") from None
     return learner
 
 
-def _checked_booster(
-    storage: Storage,
-    request: TrainRequest,
-    dataset: Dataset,
-    plan: ColumnPlan,
-    learner: ensembles.GradientBoosting,
-) -> ensembles.GradientBoosting:
+def _check_booster(
+    storage: Storage, dataset: Dataset, plan: ColumnPlan, learner: ensembles.GradientBoosting
+) -> None:
     """`monotone` and Poisson's loss depend on the table, so read the columns that they need and no others."""
-    if learner.monotone and learner.monotone_class is None:
-        learner = learner.model_copy(update={"monotone_class": request.positive_class})
     if learner.monotone or learner.loss == "poisson":
         named = [name for name in plan.features if name in (learner.monotone or {})]
         narrow = plan.model_copy(update={"features": named or plan.features[:1]})
         learner.recipe(load_training_data(storage, dataset.id, narrow))
-    return learner
 
 
 def _check_search(request: TrainRequest, trials: ensembles.Plan, plan: ColumnPlan) -> None:

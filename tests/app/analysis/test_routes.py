@@ -2,6 +2,7 @@
 
 import secrets
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -202,3 +203,17 @@ def test_a_predict_key_cannot_choose_the_background_rows(cluster, imported):
             f"/models/{imported}/explain?dataset_id=latest", **rows_of(table("multiclass")[:1])
         )
     assert reply.status_code == 403
+
+
+def test_a_monotone_job_is_about_the_class_that_it_names_as_positive(client):
+    amount = np.random.default_rng(0).random(300)
+    rows = pd.DataFrame({"amount": amount, "y": np.where(amount > 0.8, "fraud", "legit")})
+    fields = {"algorithm": "gradient_boosting", "params": {"monotone": {"amount": -1}, "max_iter": 40}}
+    model = train(client, upload(client, rows)["id"], "y", positive_class="legit", **fields)["model"]
+    assert client.get(f"/models/{model}/metrics").json()["accuracy"] > 0.95
+    first, second = (
+        client.get(f"/models/{model}/members/0", params={"tree": tree}).json() for tree in (0, 1)
+    )
+    assert first["adds_to"] == "the log-odds of 'legit'" and first["nodes"] != second["nodes"]
+    beyond = client.get(f"/models/{model}/members/0", params={"tree": first["n_trees"]})
+    assert (beyond.status_code, beyond.json()["field"]) == (422, "tree")
