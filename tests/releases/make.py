@@ -65,7 +65,8 @@ def fill_database(data_dir, database_url, folder):
     with Server(data_dir, database_url=database_url) as server, server.client() as client:
         dataset = upload(client, typed_table(150, seed=0).to_csv(index=False).encode())["id"]
         for algorithm, target in TARGETS.items():
-            params = {"max_depth": 5} | ({} if algorithm == "decision_tree" else {"n_estimators": 4})
+            sizes = {"decision_tree": {}, "gradient_boosting": {"max_iter": 8}}
+            params = {"max_depth": 5} | sizes.get(algorithm, {"n_estimators": 4})
             train(client, dataset, target, model=algorithm, algorithm=algorithm, params=params, seed=0)
             (folder / f"{algorithm}.model").write_bytes(client.get(f"/models/{algorithm}/file").content)
             expected["answers"][algorithm] = answer(client, algorithm, rows)

@@ -44,7 +44,7 @@ def trained(client, orders, features):
     def model(target, algorithm="random_forest"):
         name = f"orders-{target}-{algorithm}"
         if name not in names:
-            params = {} if algorithm == "decision_tree" else {"n_estimators": 20}
+            params = {} if algorithm in ("decision_tree", "gradient_boosting") else {"n_estimators": 20}
             fields = {"features": list(features), "algorithm": algorithm, "params": params, "seed": 0}
             train(client, dataset, target, model=name, **fields)
             names.add(name)

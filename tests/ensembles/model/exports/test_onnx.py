@@ -185,7 +185,7 @@ def test_real_tables_agree_with_the_predict_route(client, data_folder, table):
     frame = pd.read_parquet(data_folder / "tables" / f"{table}.parquet").sample(6000, random_state=0)
     dataset = upload(client, frame[:4000])
     for algorithm in ensembles.LEARNERS:
-        params = {} if algorithm == "decision_tree" else {"n_estimators": 4}
+        params = {} if algorithm in ("decision_tree", "gradient_boosting") else {"n_estimators": 4}
         job = train(client, dataset["id"], frame.columns[-1], algorithm=algorithm, params=params, folds=2)
         assert_matches_the_server(client, job["model"], frame.iloc[4000:, :-1])
 
