@@ -171,9 +171,12 @@ def assert_matches_the_server(client, ref, X):
     assert exported.status_code == 200, exported.text
     served = client.post(f"/models/{ref}/predict", content=X.to_parquet(index=False)).json()
     prediction, *probabilities = run(exported.content, X)
-    assert prediction.tolist() == served["predictions"]
-    if probabilities:
-        assert probabilities[0].tolist() == served["probabilities"]
+    # A job's model is calibrated or boosted, which leaves the last digits to each library.
+    if not probabilities:
+        np.testing.assert_allclose(prediction, served["predictions"], rtol=1e-12)
+    else:
+        assert prediction.tolist() == served["predictions"]
+        np.testing.assert_allclose(probabilities[0], served["probabilities"], rtol=0, atol=1e-12)
         properties = {
             entry.key: entry.value for entry in onnx.load_from_string(exported.content).metadata_props
         }
