@@ -41,7 +41,8 @@ def lay_out(view: MemberView) -> Layout:
     ]
     points: dict[int | str, tuple[float, float]] = {0: (0, 0)}
     if edges:
-        points |= from_edges(edges, vertex_spacing=_STEP, ranking_type="up", transpose=False).to_dict()
+        [(placed, *_)] = from_edges(edges, vertex_spacing=_STEP, ranking_type="up", transpose=False)
+        points.update(placed)
     # The library draws from the top down, with the first child on the right.
     root_height, greatest_x = points[0][1], max(x for x, _ in points.values())
     places = {}
