@@ -11,6 +11,7 @@ from ensembles.schema.dates import DAY
 _LEAST_REACH, _MOST_REACH = 3, 30
 _ROWS_SAMPLED = 200
 _LONG_ROW = 4096
+_TINY_RATIO = 30
 _YEAR = 366 * DAY
 
 
@@ -49,15 +50,37 @@ class Ranges(NamedTuple):
         return Ranges(np.nan_to_num(low), np.nan_to_num(high), reach)
 
     @np.errstate(over="ignore", invalid="ignore")
-    def bounds(self, is_date: Flags) -> tuple[Floats, Floats]:
-        """Outside these a value is far. New rows come after the old, so a date gets at least a year."""
-        margin = np.where(self.reach > 0, self.reach * (self.high - self.low), np.inf)
+    def bounds(self, is_date: Flags) -> "Bounds":
+        """New rows come after the old, so a date may always lie a year outside."""
+        width, is_checked = self.high - self.low, self.reach > 0
+        margin = np.where(is_checked, self.reach * width, np.inf)
         margin = np.where(is_date, np.maximum(margin, _YEAR), margin)
-        return self.low - margin, self.high + margin
+        stays_off_zero = is_checked & ~is_date & (self.low > width / 10)
+        lower, tiny = self.low - margin, np.where(stays_off_zero, self.low / _TINY_RATIO, -np.inf)
+        # Shaped as a row, they are compared with one row in half the time.
+        return Bounds(lower[None], (self.high + margin)[None], tiny[None], np.maximum(lower, tiny)[None])
 
     def stored(self) -> StoredRanges:
         reach = self.reach.astype(int).tolist()
         return StoredRanges(low=self.low.tolist(), high=self.high.tolist(), reach=reach)
+
+
+class Bounds(NamedTuple):
+    """A value is far below `lower` or above `upper`, or if it is less than `tiny` in size but not 0.
+
+    The last finds kilograms sent for grams. No value from `floor` to `upper` is far.
+    """
+
+    lower: Floats
+    upper: Floats
+    tiny: Floats
+    floor: Floats
+
+    def find_far(self, values: Floats) -> Flags | None:
+        """None, after the fewest steps, for the usual rows."""
+        if not np.count_nonzero((values < self.floor) | (values > self.upper)):
+            return None
+        return (values < self.lower) | (values > self.upper) | ((np.abs(values) < self.tiny) & (values != 0))
 
 
 def column_extremes(values: Floats) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ from ensembles.schema.findings import Findings
 from ensembles.schema.input_tables import InputTable, Positions, input_table
 from ensembles.schema.levels import UNSEEN
 from ensembles.schema.names import check_distinct, match_names
-from ensembles.schema.ranges import Ranges, StoredRanges, column_extremes
+from ensembles.schema.ranges import Bounds, Ranges, StoredRanges, column_extremes
 from ensembles.schema.spelling import DateOrder, DecimalMark
 from ensembles.schema.stored import read_stored
 
@@ -321,18 +321,16 @@ class Schema:
         return counts
 
     @cached_property
-    def _bounds(self) -> tuple[Floats, Floats]:
+    def _bounds(self) -> Bounds:
         assert self._ranges
         is_date = np.zeros(len(self.names), np.bool_)
         is_date[[at for at, column in self._converted if column.type == "datetime"]] = True
-        lower, upper = self._ranges.bounds(is_date)
-        return lower[None], upper[None]  # Shaped as a row, they are compared with one in half the time.
+        return self._ranges.bounds(is_date)
 
     def _note_far_values(self, matrix: Floats, findings: Findings) -> None:
         values = matrix[:, : len(self.names)] if self._parts else matrix
-        lower, upper = self._bounds
-        far = (values < lower) | (values > upper)
-        if not np.count_nonzero(far):
+        far = self._bounds.find_far(values)
+        if far is None:
             return
         for at in np.flatnonzero(far.any(axis=0)).tolist():
             column, rows = self.columns[at], np.flatnonzero(far[:, at])

@@ -36,6 +36,15 @@ def test_new_rows_draw_no_warning_until_they_are_a_hundred_times_as_large(draw, 
         assert "far outside the training range, in 'x'" in warnings(schema, x=100 * values)
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "in_larger_unit"), [(2700, 6300, 3.5), (150, 200, 1.75), (5, 30, 0.02)]
+)
+def test_a_value_in_a_larger_unit_is_far_but_zero_is_not(low, high, in_larger_unit):
+    schema = schema_of(x=np.linspace(low, high, 300))
+    assert f"first {in_larger_unit}, where" in warnings(schema, x=[low, in_larger_unit])
+    assert warnings(schema, x=[low / 3, 0]) == ""
+
+
 def test_the_warning_counts_rows_over_chunks_and_gives_the_range():
     schema, findings = schema_of(age=range(18, 91), kind=["a", "b"] * 36 + [None], fixed=1), Findings()
     for age in (-999, 40, 4000):
