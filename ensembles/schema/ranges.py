@@ -80,7 +80,9 @@ class Bounds(NamedTuple):
         """None, after the fewest steps, for the usual rows."""
         if not np.count_nonzero((values < self.floor) | (values > self.upper)):
             return None
-        return (values < self.lower) | (values > self.upper) | ((np.abs(values) < self.tiny) & (values != 0))
+        is_tiny = (np.abs(values) < self.tiny) & (values != 0)
+        far: Flags = (values < self.lower) | (values > self.upper) | is_tiny
+        return far
 
 
 def column_extremes(values: Floats) -> tuple[Floats, Floats]:
