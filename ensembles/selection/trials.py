@@ -113,7 +113,7 @@ class _OutOfTime(Exception):
     pass
 
 
-class _Result(NamedTuple):
+class _FoldScore(NamedTuple):
     """One trial on one fold."""
 
     score: float | None
@@ -169,7 +169,7 @@ def run_trials(
     runs = [(family, fold) for family in families for fold in range(n_folds)]
     shares_done, reporting = [0.0] * len(runs), threading.Lock()
 
-    def run(number: int, own_threads: int) -> list[_Result] | None:
+    def run(number: int, own_threads: int) -> list[_FoldScore] | None:
         family, fold = runs[number]
 
         def watch_clock(share_done: float) -> None:
@@ -189,7 +189,7 @@ def run_trials(
     # A fold has steps that one thread must do, so folds side by side keep the threads busier.
     # Those that are left over share the threads.
     at_once = threads if _runs_side_by_side(data.matrix.size) else 1
-    n_over, results = len(runs) % at_once, list[list[_Result] | None]()
+    n_over, results = len(runs) % at_once, list[list[_FoldScore] | None]()
     for numbers in filter(None, (range(len(runs) - n_over), range(len(runs) - n_over, len(runs)))):
         lanes = min(at_once, len(numbers))
         results += map_in_order(partial(run, own_threads=threads // lanes), numbers, lanes)
@@ -216,7 +216,7 @@ def _run_fold(
     progress: Progress,
     *,
     weigh: bool,
-) -> list[_Result]:
+) -> list[_FoldScore]:
     """Its times are in seconds of one thread."""
     learners = [plan.learners[index] for index in family]
     largest = max(learners, key=lambda learner: learner.n_members)
@@ -233,7 +233,7 @@ def _run_fold(
         seconds = (time.perf_counter() - started) * threads
         score = _score(model, Estimate("dataset", "", held, rows, votes.outputs(), []), plan.metric, options)
         size = len(model.to_bytes(threads=threads)) if weigh else 0
-        results.append(_Result(score, seconds_a_member * learner.n_members, seconds, size))
+        results.append(_FoldScore(score, seconds_a_member * learner.n_members, seconds, size))
     return results
 
 
@@ -246,7 +246,7 @@ def _score(model: Model, estimate: Estimate, metric: Metric, options: Options) -
     return score
 
 
-def _sum_up(index: int, folds: Sequence[_Result], n_rows: int, threads: int) -> Trial:
+def _sum_up(index: int, folds: Sequence[_FoldScore], n_rows: int, threads: int) -> Trial:
     """With times as they would be on every thread."""
     return Trial(
         index=index,

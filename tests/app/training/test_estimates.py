@@ -287,3 +287,12 @@ def test_a_version_with_no_record_of_its_rows_is_checked_against_its_dataset(api
     assert evaluated(api, job, fraud(200)[:50])["result"]["n_trained_on"] == 50
     api.delete(f"/datasets/{job['dataset_id']}").raise_for_status()
     assert evaluated(api, job, fraud(200)[:50])["result"]["n_trained_on"] is None
+
+
+@pytest.mark.long
+def test_auto_holds_rows_out_and_decides_as_any_other_job(client):
+    assert trained(client, daily_trend(600), algorithm="auto")[1]["method"] == "forward"
+    assert trained(client, visits(), algorithm="auto")[1]["accuracy"] == pytest.approx(0.5, abs=0.1)
+    _, metrics = trained(client, fraud(), algorithm="auto", threshold={"min_recall": 0.8})
+    assert metrics["positive_class"] == "fraud"
+    assert metrics["per_class"][0]["recall"] == pytest.approx(0.8, abs=0.03)
