@@ -296,3 +296,10 @@ def test_auto_holds_rows_out_and_decides_as_any_other_job(client):
     _, metrics = trained(client, fraud(), algorithm="auto", threshold={"min_recall": 0.8})
     assert metrics["positive_class"] == "fraud"
     assert metrics["per_class"][0]["recall"] == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_value_far_outside_its_training_range_draws_a_warning_and_is_refused_under_strict(client, detector):
+    url, body = f"/models/{detector[0]['model']}/predict", {"rows": [{"x": 300, "z": 0, "w": 0}]}
+    (warning,) = client.post(url, json=body).json()["warnings"]
+    assert "'x'" in warning
+    assert "'x'" in problem(client.post(url, json=body, params={"strict": True}), 422)["detail"]
