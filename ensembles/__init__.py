@@ -24,7 +24,7 @@ from ensembles.learners import (
 from ensembles.learners.learner import draw_seed
 from ensembles.model import Model, load, merge
 from ensembles.model.exports import MemberView, row_path, to_dot, to_onnx, to_rules, view_member
-from ensembles.schema import Schema, Target, TrainingData
+from ensembles.schema import Target, TrainingData
 from ensembles.selection.auto import Auto, auto_plan
 from ensembles.selection.leaderboard import Leaderboard
 from ensembles.selection.leaf_size import choose_leaf_size
@@ -52,7 +52,6 @@ __all__ = [
     "Plan",
     "RandomForest",
     "RotationForest",
-    "Schema",
     "Search",
     "Target",
     "ThresholdRule",

@@ -17,3 +17,5 @@ Words = NDArray[np.uint64]
 
 # In a kernel `int(x)` leaves an unsigned x unsigned, and mixed with a signed one that can give a float.
 signed = cast(Callable[[Any], int], np.int64)
+# An index below 2**32, which may be mixed with signed numbers.
+unsigned = cast(Callable[[Any], int], np.uint32)

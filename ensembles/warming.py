@@ -1,6 +1,7 @@
 """Compiling the kernels, or loading them from the cache, before the first real call has to."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from ensembles.jit import CACHE_FOLDER, COMPLETE
 from ensembles.learners import DecisionJungle, GradientBoosting, RotationForest
 from ensembles.model import Model, load
 from ensembles.model.aggregation import Aggregation, Part
-from ensembles.model.member import NO_INTS, Leaves, Member, Pairs, Splits, Trees
+from ensembles.model.member import NO_INTS, NUMERIC, Leaves, Member, Pairs, Projection, Splits, Trees
 from ensembles.schema import Spelling, TrainingData, parse_numbers
 
 _COMPILED = CACHE_FOLDER / COMPLETE
@@ -39,6 +40,8 @@ def warm_up(training: bool = True) -> None:
         data.schema, data.target, "auto", {}, 0, (stump, sequence), np.zeros((2, 3)), aggregation=blend
     )
     explain(load(model.to_bytes()), data.matrix, threads=1)
+    projection = Projection(ends, zero, np.zeros(1), np.ones(1), np.full(1, NUMERIC, np.int32), NO_INTS)
+    load(replace(model, members=(stump._replace(projection=projection), sequence)).to_bytes())
     load_kernels()
     if not training:
         return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets, signed
+from ensembles.arrays import Flags, Floats, Indices, Ints, Offsets, signed, unsigned
 from ensembles.growing.bags import Bag
 from ensembles.jit import inline, kernel
 from ensembles.model.matrix import FlatMatrix, cell, flatten
@@ -162,8 +162,8 @@ def _measure_groups(inputs: Inputs, groups: Ints, bag: Bag, sampler: _Sampler, m
         for at in range(n_rows):
             row, times = sampler.eligible[at], sampler.times_drawn[at]
             for i in range(size):
-                term = np.uint32(groups[group, i])
-                feature = np.uint32(inputs.terms.feature[term])
+                term = unsigned(groups[group, i])
+                feature = unsigned(inputs.terms.feature[term])
                 values[i] = term_value(
                     inputs.terms, term, inputs.levels[feature], cell(inputs.matrix, row, feature)
                 )

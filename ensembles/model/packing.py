@@ -45,6 +45,9 @@ def pack_field(members: Sequence[Member], name: str) -> tuple[NDArray[Any], list
 def unpack(arrays: Mapping[str, NDArray[Any]], lengths: Mapping[str, Sequence[int]]) -> list[Member]:
     columns = []
     for name in FIELDS:
+        if not len(arrays[name]) and name != _CHILDREN:  # a field that no member uses
+            columns.append([arrays[name]] * len(lengths[name]))
+            continue
         ends = np.cumsum(lengths[name]).tolist()
         pieces = [arrays[name][end - length : end] for end, length in zip(ends, lengths[name], strict=True)]
         if name == _CHILDREN:
@@ -52,7 +55,7 @@ def unpack(arrays: Mapping[str, NDArray[Any]], lengths: Mapping[str, Sequence[in
                 raise ModelFileError("The model file is not valid: a split lacks a child.")
             pieces = [_recoded(steps, to_steps=False).reshape(-1, 2) for steps in pieces]
         elif name in _STARTS:
-            pieces = [np.cumsum(sizes, dtype=np.int32) for sizes in pieces]
+            pieces = [sizes.cumsum(dtype=np.int32) for sizes in pieces]
         columns.append(pieces)
     return [
         Member(

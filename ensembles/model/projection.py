@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ensembles.arrays import Floats, Ints
+from ensembles.arrays import Floats, Ints, unsigned
 from ensembles.jit import inline, kernel
 from ensembles.model.matrix import FlatMatrix, cell, flatten, place_of
 from ensembles.model.member import NUMERIC, Projection
@@ -42,7 +42,7 @@ def output_value(projection: Projection, output: int, levels: Ints, matrix: Flat
     """One output for one row. It adds terms in the same order as `project`, so it gives the same bits."""
     value = 0.0
     for term in range(projection.start[np.uint64(output)], projection.start[np.uint64(output + 1)]):
-        feature = np.uint32(projection.feature[np.uint64(term)])
+        feature = unsigned(projection.feature[np.uint64(term)])
         value += term_value(projection, term, levels[feature], cell(matrix, row, feature))
     return value
 

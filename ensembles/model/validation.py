@@ -1,20 +1,24 @@
 """Checks on a model read from a file. Kernels trust every index, so each is checked here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ensembles.arrays import Ints
+from ensembles.arrays import Flags, Ints
 from ensembles.errors import ModelFileError
+from ensembles.jit import kernel
 from ensembles.model.aggregation import Aggregation
 from ensembles.model.bins import MAX_EDGES, MAX_LEAVES
 from ensembles.model.member import NUMERIC, Leaves, Member, Pairs, Projection, Splits
 
 # Sums of values and weights below this stay finite.
 LARGEST_VALUE = 1e150
+
+_ONE_ROOT = np.zeros(1, np.int32)
 
 
 def validate_model(
@@ -39,10 +43,13 @@ def validate_model(
 
 def validate(member: Member, levels: Ints, n_outputs: int, *, holds_shares: bool) -> None:
     """One tree or DAG."""
-    _require(not any(map(np.size, chain(member.trees, member.pairs))), "a boosted sequence is out of place")
+    sizes = map(attrgetter("size"), chain(member.trees, member.pairs))
+    _require(not any(sizes), "a boosted sequence is out of place")
     _validate_projection(member.projection, levels)
     _validate_leaves(member.leaves, n_outputs, holds_shares)
-    _validate_splits(member.splits, len(member.leaves.weight), levels, member.projection.n_outputs, roots=0)
+    _validate_splits(
+        member.splits, len(member.leaves.weight), levels, member.projection.n_outputs, roots=_ONE_ROOT
+    )
 
 
 def _validate_sequence(member: Member, levels: Ints, n_outputs: int) -> None:
@@ -119,55 +126,101 @@ def _within(values: NDArray[np.number], lowest: float, highest: float) -> bool:
     return not values.size or bool(lowest <= values.min() and values.max() <= highest)
 
 
-def _are_starts(start: Ints, n_entries: int) -> bool:
-    return bool(len(start) and start[0] == 0 and start[-1] == n_entries and (start[1:] > start[:-1]).all())
-
-
-def _validate_splits(splits: Splits, n_leaves: int, levels: Ints, n_derived: int, roots: int | Ints) -> None:
+def _validate_splits(splits: Splits, n_leaves: int, levels: Ints, n_derived: int, roots: Ints) -> None:
     n_splits = len(splits.feature)
-    _require(all(len(array) == n_splits for array in splits), "the splits' arrays differ in length")
-    _require(_within(splits.feature, 0, len(levels) + n_derived - 1), "a split's feature is out of range")
-    if levels.any():
-        _require(
-            not levels[splits.feature[splits.feature < len(levels)]].any(), "a split cuts unordered levels"
-        )
-    _require((splits.threshold < np.inf).all(), "a threshold is not a number")
-    _require(_within(splits.children, -n_leaves, n_splits - 1), "a child is out of range")
-    # As unsigned numbers, leaves come after every split.
-    follows = splits.children.view(np.uint32) > np.arange(n_splits, dtype=np.uint32)[:, None]
-    _require(follows.all(), "a child does not follow its parent")
+    is_whole = len(splits.threshold) == len(splits.blank_right) == len(splits.children) == n_splits
+    _require(is_whole, "the splits' arrays differ in length")
     is_reached = np.zeros(n_splits + n_leaves, np.bool_)
-    is_reached[roots] = is_reached[splits.children.ravel()] = True
-    _require(is_reached.all(), "a node has no parent")
+    is_reached[roots] = True
+    _run(_check_splits, splits, levels, n_derived, is_reached)
 
 
 def _validate_leaves(leaves: Leaves, n_outputs: int, holds_shares: bool) -> None:
     n_leaves = len(leaves.weight)
-    _require(n_leaves > 0 and _within(leaves.weight, 5e-324, LARGEST_VALUE), "a leaf has no weight")
-    lowest, highest = (0, 1) if holds_shares else (-LARGEST_VALUE, LARGEST_VALUE)
-    _require(_within(leaves.value, lowest, highest), "a leaf's value is out of range")
+    _require(n_leaves > 0, "a leaf has no weight")
     if n_outputs == 1:
         is_whole = len(leaves.value) == n_leaves and not len(leaves.start) and not len(leaves.label)
     else:
         is_whole = len(leaves.start) == n_leaves + 1 and len(leaves.value) == len(leaves.label)
         is_whole = is_whole and _are_starts(leaves.start, len(leaves.label))
     _require(is_whole, "the leaves' arrays do not agree")
-    _require(_within(leaves.label, 0, n_outputs - 1), "a leaf's class is out of range")
+    lowest, highest = (0.0, 1.0) if holds_shares else (-LARGEST_VALUE, LARGEST_VALUE)
+    _run(_check_leaves, leaves, lowest, highest, n_outputs)
 
 
 def _validate_projection(projection: Projection, levels: Ints) -> None:
     n_terms = len(projection.feature)
     is_whole = len(projection.centre) == len(projection.weight) == len(projection.table) == n_terms
     _require(is_whole and _are_starts(projection.start, n_terms), "a projection's arrays do not agree")
-    if not n_terms:
-        return
-    _require(_within(projection.feature, 0, len(levels) - 1), "a projection's feature is out of range")
-    _require(
-        np.isfinite(projection.centre).all() and np.isfinite(projection.weight).all(),
-        "a projection is not finite",
-    )
-    n_levels, table = levels[projection.feature], projection.table
-    fits = np.where(
-        n_levels, (table >= 0) & (table < len(projection.level_values) - n_levels), table == NUMERIC
-    )
-    _require(fits.all(), "a table of levels is out of range")
+    if n_terms:
+        _run(_check_terms, projection, levels)
+
+
+# The values in a tree's arrays are checked by kernels, once the arrays' lengths are known to agree. A model
+# can have 100,000 small members, and NumPy's calls on each would double the time that it takes to load.
+
+
+def _run(check: Callable[..., None], *arguments: object) -> None:
+    try:
+        check(*arguments)
+    except ValueError as fault:
+        _require(False, str(fault))
+
+
+@kernel
+def _are_starts(start: Ints, n_entries: int) -> bool:
+    if not len(start) or start[0] != 0 or start[-1] != n_entries:
+        return False
+    rises = True
+    for at in range(1, len(start)):
+        rises &= start[at] > start[at - 1]
+    return rises
+
+
+@kernel
+def _check_splits(splits: Splits, levels: Ints, n_derived: int, is_reached: Flags) -> None:
+    """`is_reached` has a place for each split, and then for each leaf. The roots are marked already."""
+    n_splits = len(splits.feature)
+    n_leaves = len(is_reached) - n_splits
+    for split, feature in enumerate(splits.feature):
+        if not 0 <= feature < len(levels) + n_derived:
+            raise ValueError("a split's feature is out of range")
+        if feature < len(levels) and levels[feature]:
+            raise ValueError("a split cuts unordered levels")
+        if not splits.threshold[split] < np.inf:
+            raise ValueError("a threshold is not a number")
+        for side in range(2):
+            child = splits.children[split, side]
+            if not -n_leaves <= child < n_splits:
+                raise ValueError("a child is out of range")
+            if (child >= 0) & (child <= split):
+                raise ValueError("a child does not follow its parent")
+            is_reached[child] = True  # a leaf's number is negative, and counts from the end
+    for has_parent in is_reached:
+        if not has_parent:
+            raise ValueError("a node has no parent")
+
+
+@kernel
+def _check_leaves(leaves: Leaves, lowest: float, highest: float, n_outputs: int) -> None:
+    for weight in leaves.weight:
+        if not 0 < weight <= LARGEST_VALUE:
+            raise ValueError("a leaf has no weight")
+    for value in leaves.value:
+        if not lowest <= value <= highest:
+            raise ValueError("a leaf's value is out of range")
+    for label in leaves.label:
+        if not 0 <= label < n_outputs:
+            raise ValueError("a leaf's class is out of range")
+
+
+@kernel
+def _check_terms(projection: Projection, levels: Ints) -> None:
+    for term, feature in enumerate(projection.feature):
+        if not 0 <= feature < len(levels):
+            raise ValueError("a projection's feature is out of range")
+        if not (np.isfinite(projection.centre[term]) and np.isfinite(projection.weight[term])):
+            raise ValueError("a projection is not finite")
+        table, n_levels = projection.table[term], levels[feature]
+        if not (0 <= table < len(projection.level_values) - n_levels if n_levels else table == NUMERIC):
+            raise ValueError("a table of levels is out of range")
