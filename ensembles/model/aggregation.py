@@ -10,6 +10,7 @@ parts, and takes their weighted mean.
 or the probability of each of many.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Literal
@@ -18,6 +19,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from ensembles.arrays import Floats, Offsets
+from ensembles.jit import inline, kernel
 
 Link = Literal["identity", "log", "logit"]
 
@@ -36,15 +38,48 @@ def by_class(outputs: Floats) -> Floats:
 
 def from_log_odds(scores: Floats) -> Floats:
     """The logistic function of one column, or the softmax of several."""
-    if scores.shape[1] == 1:
-        against: Floats = np.exp(-np.minimum(np.maximum(scores, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS))
-        return 1 / (1 + against)
-    # In rows of their own, the odds are added in the same order in a batch of any size.
-    odds: Floats = np.exp(
-        np.maximum(scores - scores.max(axis=1, keepdims=True), -LARGEST_LOG_ODDS), order="C"
-    )
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    outputs = np.array(scores, np.float64, order="C")
+    _link_rows(outputs)
+    return outputs
+
+
+# These two steps are kernels because NumPy would take longer over one row than the trees do.
+
+
+@kernel
+def _link_rows(scores: Floats) -> None:
+    for row in range(len(scores)):
+        _to_probabilities(scores[row])
+
+
+@kernel
+def _calibrate_rows(outputs: Floats, power: float, floor: float, offsets: Floats) -> None:
+    for row in range(len(outputs)):
+        shares = outputs[row]
+        if len(shares) == 1:
+            first = power * math.log(max(1.0 - shares[0], 0.0) + floor) + offsets[0]
+            second = power * math.log(max(shares[0], 0.0) + floor) + offsets[1]
+            shares[0] = second - first
+        else:
+            for label in range(len(shares)):
+                shares[label] = power * math.log(max(shares[label], 0.0) + floor) + offsets[label]
+        _to_probabilities(shares)
+
+
+@inline
+def _to_probabilities(scores: Floats) -> None:
+    """Replace one row's log-odds with its probabilities."""
+    if len(scores) == 1:
+        scores[0] = 1 / (1 + math.exp(-min(max(scores[0], -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS)))
+        return
+    largest, total = -math.inf, 0.0
+    for score in scores:
+        largest = max(largest, score)
+    for label in range(len(scores)):
+        scores[label] = math.exp(max(scores[label] - largest, -LARGEST_LOG_ODDS))
+        total += scores[label]
+    for label in range(len(scores)):
+        scores[label] /= total
 
 
 class _Step(BaseModel):
@@ -59,8 +94,9 @@ class Calibration(_Step):
     offsets: tuple[_Number, ...]
 
     def apply(self, outputs: Floats) -> Floats:
-        scores = self.power * np.log(np.maximum(by_class(outputs), 0.0) + self.floor) + self.offsets
-        return from_log_odds(scores[:, 1:] - scores[:, :1] if outputs.shape[1] == 1 else scores)
+        calibrated = np.array(outputs, np.float64, order="C")
+        _calibrate_rows(calibrated, float(self.power), float(self.floor), np.array(self.offsets, np.float64))
+        return calibrated
 
 
 class Decision(_Step):
