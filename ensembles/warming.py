@@ -12,7 +12,7 @@ from ensembles.explaining.explanation import explain
 from ensembles.jit import CACHE_FOLDER, COMPLETE
 from ensembles.learners import DecisionJungle, GradientBoosting, RotationForest
 from ensembles.model import Model, load
-from ensembles.model.aggregation import Aggregation, Part
+from ensembles.model.aggregation import Aggregation, Calibration, Part, from_log_odds
 from ensembles.model.member import NO_INTS, NUMERIC, Leaves, Member, Pairs, Projection, Splits, Trees
 from ensembles.schema import Spelling, TrainingData, parse_numbers
 
@@ -42,6 +42,7 @@ def warm_up(training: bool = True) -> None:
     explain(load(model.to_bytes()), data.matrix, threads=1)
     projection = Projection(ends, zero, np.zeros(1), np.ones(1), np.full(1, NUMERIC, np.int32), NO_INTS)
     load(replace(model, members=(stump._replace(projection=projection), sequence)).to_bytes())
+    Calibration(power=1, floor=1, offsets=(0, 0)).apply(from_log_odds(np.zeros((1, 1))))
     load_kernels()
     if not training:
         return

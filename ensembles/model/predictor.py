@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Floats, Ints
+from ensembles.arrays import Flags, Floats, Ints, unsigned
 from ensembles.jit import inline, kernel
 from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, flatten
@@ -115,7 +115,7 @@ def _add_outputs(
                     n_walkers += wanted[member - visit.first_member, at] if len(wanted) else True
             walk(routes, room, n_walkers, has_blanks)
             for walker in range(n_walkers):
-                at = np.uint64(first_row - start + room.started_at[walker])
+                at = unsigned(first_row - start + room.started_at[walker])
                 _add_leaf(routes, routes.slots[room.reached[walker]].threshold, sums, at)
 
 
