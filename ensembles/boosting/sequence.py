@@ -171,5 +171,12 @@ def _room_for_trees(n_trees: int, n_leaves: int) -> Grown:
 
 def _first_trees(grown: Grown, n_trees: int) -> Grown:
     n_splits = grown.start[n_trees]
-    lengths = n_trees + 1, n_trees, n_splits, n_splits, n_splits + n_trees, n_splits + n_trees
-    return Grown._make(array[:length].copy() for array, length in zip(grown, lengths, strict=True))
+    n_leaves = n_splits + n_trees
+    return Grown(
+        grown.start[: n_trees + 1].copy(),
+        grown.output[:n_trees].copy(),
+        grown.tests[:n_splits].copy(),
+        grown.gains[:n_splits].copy(),
+        grown.leaf_values[:n_leaves].copy(),
+        grown.leaf_weights[:n_leaves].copy(),
+    )

@@ -62,7 +62,10 @@ def _validate_sequence(member: Member, levels: Ints, n_outputs: int) -> None:
     _require(projection.n_outputs == len(projection.feature), "a sequence rotates its features")
     _require(_within(trees.output, 0, n_outputs - 1), "a tree's output is out of range")
     if not n_trees:
-        _require(not any(map(np.size, chain(splits, leaves))), "a sequence's arrays do not agree")
+        _require(
+            not any(len(array) for part in (splits, leaves) for array in part),
+            "a sequence's arrays do not agree",
+        )
         return
     _validate_leaves(leaves, 1, holds_shares=False)
     n_derived = projection.n_outputs + len(pairs.first)
