@@ -9,7 +9,7 @@ run: $(VENV)/installed-run
 	$(BIN)/treeserve serve $(ARGS)
 
 test: $(VENV)/installed-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

@@ -15,7 +15,10 @@ def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="add the slow tests, and fuzz at full length")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    # The run with bounds checks is by far the longest test, so the other process should work meanwhile.
+    items.sort(key=lambda item: item.path.name != "test_bounds.py")
     if not config.getoption("--long"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
         items[:] = [item for item in items if not item.get_closest_marker("long")]

@@ -242,7 +242,7 @@ def test_counts_are_regression_and_a_doubtful_task_is_stated(client):
     job, metrics = trained(client, counts())
     assert metrics["task"] == "regression"
     assert any("`task`" in warning for warning in job["warnings"])
-    assert trained(client, counts(), task="regression")[0]["warnings"] == []
+    assert trained(client, counts(), task="regression", model="stated-counts")[0]["warnings"] == []
     job, metrics = trained(client, counts().assign(y=np.arange(600) % 6))
     assert metrics["task"] == "classification"
     assert any("`task`" in warning for warning in job["warnings"])
