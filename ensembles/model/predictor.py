@@ -111,7 +111,7 @@ def _add_outputs(
                 for row in range(n_rows):
                     # The next walker takes the place of one that is not wanted.
                     start_walker(routes, room, n_walkers, member, start + row)
-                    at = np.uint64(first_row + row)
+                    at = unsigned(first_row + row)
                     n_walkers += wanted[member - visit.first_member, at] if len(wanted) else True
             walk(routes, room, n_walkers, has_blanks)
             for walker in range(n_walkers):
