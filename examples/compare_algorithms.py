@@ -1,4 +1,4 @@
-"""Compare the four algorithms on the Wisconsin breast cancer table, against a running server.
+"""Compare the algorithms on the Wisconsin breast cancer table, against a running server.
 
     python examples/compare_algorithms.py
 
