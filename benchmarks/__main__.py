@@ -13,6 +13,7 @@ from multiprocessing import get_context
 from unittest.mock import patch
 
 from benchmarks.harness import ROOT, Figure
+from benchmarks.headlines import rewrite_headlines
 from benchmarks.processors import AVX2_VARIABLES
 
 TOPICS = (
@@ -72,6 +73,7 @@ def rewrite_page(topic: str, rows: list[str]) -> None:
     kept = [row for row in table.splitlines(keepends=True) if not row.startswith(f"| {topic} |")]
     in_order = sorted(kept + rows, key=lambda row: TOPICS.index(row.split(" ")[1]))
     PAGE.write_text(before + HEADER + "".join(in_order) + rest)
+    rewrite_headlines(in_order)
 
 
 def main() -> None:
