@@ -12,7 +12,7 @@ from app.jobs.schemas import NewJob
 from app.models.cache import LoadedModel
 from app.models.service import find_version, load_version
 from app.storage import Storage
-from app.training.trained_rows import trained_on
+from app.training.trained_rows import trained_on, tuned_on
 
 
 def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) -> NewJob:
@@ -41,14 +41,14 @@ def run(job: JobContext) -> Outcome:
     )
     is_trained_on = trained_on(job.storage, version, model, data)
     n_trained_on = None if is_trained_on is None else int(is_trained_on.sum())
-    warnings = []
+    warnings = tuned_on(job.storage, version, job.dataset_id)
     if n_trained_on == data.n_rows:
         metrics = ensembles.Metrics.model_validate(model.report["metrics"])
         warnings.append(
             f"The model was trained on all {data.n_rows:,} rows of this dataset, so none remains to score. "
             "These are the figures of its training job, from the rows that it held out."
         )
-        metrics = metrics.model_copy(update={"description": f"{warnings[0]} {metrics.description}"})
+        metrics = metrics.model_copy(update={"description": f"{warnings[-1]} {metrics.description}"})
     else:
         if is_trained_on is not None and n_trained_on:
             warnings.append(

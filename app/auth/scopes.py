@@ -8,10 +8,14 @@ from app.auth.service import Keyring, Scope
 from app.errors import Forbidden
 
 
-def check_scope(request: Request, needed: Scope) -> None:
+def has_scope(request: Request, needed: Scope) -> bool:
     held: Scope = request.scope["key_scope"]  # set by `admit`
-    if not held.includes(needed):
-        raise Forbidden(f"This needs a key with the {needed} scope; yours has {held}.")
+    return held.includes(needed)
+
+
+def check_scope(request: Request, needed: Scope) -> None:
+    if not has_scope(request, needed):
+        raise Forbidden(f"This needs a key with the {needed} scope; yours has {request.scope['key_scope']}.")
 
 
 async def _train(request: Request) -> None:

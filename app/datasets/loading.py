@@ -154,11 +154,18 @@ def load_labelled_rows(
     extra = [target_column or target.name, *([weight_column] if weight_column else [])]
     table, n_columns = load_rows(storage, dataset_id, schema, extra), len(schema.names)
     weights = table.column(n_columns + 1) if weight_column else None
-    labels = table.column(n_columns)
-    if target.task == "regression":
-        with storage.database.read() as session:
-            dataset = get_dataset(session, dataset_id)
-        (name,) = columns_for(extra[:1], dataset)
-        profile = next(column for column in dataset.columns if column["name"] == name)
-        labels = _without_placeholders(labels, [one["value"] for one in profile.get("placeholders", ())])
+    labels = known_targets(storage, dataset_id, extra[0], table.column(n_columns), target)
     return TrainingData.encoded_for(schema, target, table.select(range(n_columns)), labels, weights)
+
+
+def known_targets(
+    storage: Storage, dataset_id: str, column: str, values: pa.ChunkedArray, target: Target
+) -> pa.ChunkedArray:
+    """A target column's values, with nulls for a number such as -9999 that stands for a blank in it."""
+    if target.task != "regression":
+        return values
+    with storage.database.read() as session:
+        dataset = get_dataset(session, dataset_id)
+    (name,) = columns_for([column], dataset)
+    profile = next(each for each in dataset.columns if each["name"] == name)
+    return _without_placeholders(values, [one["value"] for one in profile.get("placeholders", ())])

@@ -5,7 +5,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from app.auth.scopes import ADMIN, TRAIN, KeyName
+from app.auth.scopes import ADMIN, TRAIN, KeyName, has_scope
+from app.auth.service import Scope
 from app.http.dependencies import HelpersDep, PagingDep, ScratchDep, StorageDep
 from app.http.downloads import BINARY, OCTET_STREAM, download
 from app.http.paging import Page
@@ -29,9 +30,12 @@ def list_models(storage: StorageDep, paging: PagingDep) -> Page[ModelSummary]:
 
 
 @router.get("/{ref}")
-def get_model(ref: RefPath, storage: StorageDep) -> VersionDetail:
+def get_model(ref: RefPath, request: Request, storage: StorageDep) -> VersionDetail:
     """One version, with the columns that it takes."""
-    return catalogue.describe(storage, ref)
+    version = catalogue.describe(storage, ref)
+    if has_scope(request, Scope.TRAIN):
+        return version
+    return version.model_copy(update={"settings": None, "warnings": None})  # They can quote the dataset.
 
 
 @router.get("/{ref}/metrics", dependencies=[TRAIN], response_model=Metrics)

@@ -46,8 +46,10 @@ class InputSchema(BaseModel):
 
 class VersionDetail(Version):
     input_schema: InputSchema = Field(serialization_alias="schema")
-    settings: dict[str, Any] | None = Field(description="Its job's `spec`. Null for an uploaded file.")
-    warnings: list[str] | None = Field(description="Its job's warnings.")
+    settings: dict[str, Any] | None = Field(
+        description="Its job's `spec`. Null for an uploaded file, and for a key without the train scope."
+    )
+    warnings: list[str] | None = Field(description="Its job's warnings. Null when `settings` is.")
 
 
 class ModelSummary(BaseModel):

@@ -25,6 +25,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         job.workers, learner.n_members if learner.can_shard else 1, cells // job.storage.settings.shard_cells
     )
     grown = GROWING_WITH_OUT_OF_BAG if out_of_bag else GROWING_WITH_FOLDS
+    options = evaluation_options(job)  # first, so that a fault in the validation rows wastes no training
     if n_shards > 1:
         edges = [round(learner.n_members * shard / n_shards) for shard in range(n_shards + 1)]
         shared = {
@@ -33,7 +34,8 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
             "oob": out_of_bag,
         }
         shards = [shared | {"members": members} for members in pairwise(edges)]
-        model, increases = _merge(job, job.map(grow_shard, shards, span=(0, grown)))
+        merged = _merge(job, job.map(grow_shard, shards, span=(0, grown)))
+        model, increases = merged or (_grow(job, learner, None, until=grown), None)
     else:
         if training_data(job).times is not None:
             grown /= 2  # since models of the past follow
@@ -43,7 +45,7 @@ def grow_and_evaluate(job: JobContext, learner: ensembles.Learner) -> ensembles.
         model,
         training_data(job),
         folds=folds,
-        **vars(evaluation_options(job)),
+        **vars(options),
         increases=increases,
         threads=job.threads,
         progress=job.stage(grown, 1),
@@ -94,11 +96,14 @@ def grow_shard(job: JobContext, shard: dict[str, Any]) -> TaskResult:
     return TaskResult(size, files.getvalue())
 
 
-def _merge(job: JobContext, results: list[TaskResult]) -> tuple[ensembles.Model, Floats | None]:
+def _merge(job: JobContext, results: list[TaskResult]) -> tuple[ensembles.Model, Floats | None] | None:
+    """None if a shard was grown before an upgrade, by a release that read the table otherwise."""
     models, increases = [], []
     for position, (size, files) in enumerate(results):
         assert files is not None
         models.append(job.memo.pop(f"shard {position}", None) or ensembles.load(files[:size]))
         if len(files) > size:
             increases.append(np.load(io.BytesIO(files[size:])))
+    if any(model.schema != training_data(job).schema for model in models):
+        return None
     return ensembles.merge(models), np.concatenate(increases) if increases else None

@@ -22,6 +22,8 @@ def check_promotion(storage: Storage, name: str, dataset: Dataset, plan: ColumnP
     """Refuse a job at once if its plan already shows that its model could not become the default."""
     classes = load_classes(storage, dataset, plan) if plan.task == "classification" else None
     types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
+    # A model reads a column of text as a category.
+    types = {name: "categorical" if kind == "text" else kind for name, kind in types.items()}
     with storage.database.read() as session:
         if current := aliased_version(session, name, DEFAULT):
             # The job will most likely find the same identifier of entities, and leave it out again.

@@ -28,6 +28,20 @@ def trained_on(
     return None if trained is None else ensembles.find_trained_on(trained, data)
 
 
+def tuned_on(storage: Storage, version: ModelVersion, dataset_id: str | None) -> list[str]:
+    """A warning, if this was the version's validation dataset. Its trees never saw those rows."""
+    with storage.database.read() as session:
+        spec = session.scalar(
+            sa.select(ModelVersion.job_spec).filter_by(name=version.name, version=version.version)
+        )
+    if spec is None or spec.get("validation_dataset_id") != dataset_id:
+        return []
+    return [
+        f"This was the validation dataset of {version.ref}. Any calibration, threshold or winning trial "
+        "was chosen on these rows, which flatters it."
+    ]
+
+
 def _fingerprints(storage: Storage, version: ModelVersion, model: ensembles.Model) -> Words | None:
     with storage.database.read() as session:
         record = session.scalar(

@@ -61,6 +61,7 @@ def evaluate(
     """
     options = Options(validation, positive_class, threshold, calibrate)
     options.check(data.target)
+    learner = learner.settled_for(data)
     share = 0.5 if data.times is not None and validation is None else 1.0
     estimates, increases = estimate_within(
         learner, model, data, folds, increases, threads=threads, progress=portion(progress, 0, share)

@@ -119,6 +119,14 @@ def split_forward(data: TrainingData) -> Splitting | None:
     return Splitting("forward", description, data, data, folds)
 
 
+def in_two_parts_or_more(windows: Splitting) -> Splitting:
+    """For a search: a lone window as two halves, so that each can judge the other's choice."""
+    if len(windows.folds) > 1:
+        return windows
+    ((seen, held),) = windows.folds
+    return windows._replace(folds=[Fold(seen, half) for half in np.array_split(held, min(len(held), 2))])
+
+
 def split_validation(data: TrainingData, validation: TrainingData, seed: int) -> Splitting:
     """For a search: two halves of the validation rows, so that each can judge the other's choice."""
     folds = [Fold(np.arange(data.n_rows), half.held) for half in cross_validation_folds(validation, 2, seed)]

@@ -108,6 +108,13 @@ class GradientBoosting(Learner):
         if self.loss and (self.loss == "log_loss") == (task == "regression"):
             raise InputError(f"loss {self.loss!r} is not for {task}.", field="loss")
 
+    def settled_for(self, data: TrainingData) -> Self:
+        positive = default_decision(data, None).positive
+        if not self.monotone or self.monotone_class is not None or positive is None:
+            return self
+        assert data.target.classes is not None
+        return self.model_copy(update={"monotone_class": data.target.classes.tolist()[positive]})
+
     def recipe(self, data: TrainingData) -> Recipe:
         """What the parameters mean for this table. Raises InputError for one that does not suit it."""
         n_features = data.matrix.shape[1]

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -148,6 +148,10 @@ class Learner(BaseModel):
     @property
     def sampling(self) -> Sampling:
         return Sampling()
+
+    def settled_for(self, data: TrainingData) -> Self:
+        """With any default fixed that a part of this table, such as a fold, could read the other way."""
+        return self
 
     def leaf_size(self, n_rows: int, task: Task) -> int:
         """`min_samples_leaf`, or its default before class weights."""

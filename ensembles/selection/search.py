@@ -79,7 +79,9 @@ def conclude(
     data, is_across = splitting.training, splitting.method == "cross_validation"
 
     def winner_without(ignored_fold: int | None) -> Learner:
-        return plan.learners[_best_first(plan, trials, ignored_fold)[0].index]
+        if not _scores(trials[0], ignored_fold):  # No other fold has a score to choose by.
+            ignored_fold = None
+        return plan.learners[_best_first(plan, trials, ignored_fold)[0].index].settled_for(data)
 
     def train(fold: int | None, rows: TrainingData, progress: Progress) -> Model:
         return winner_without(fold).grow(rows, seed=seed, threads=threads, progress=progress)

@@ -15,6 +15,7 @@ from ensembles.evaluation.assessment import calibrated, held_out_estimate
 from ensembles.evaluation.estimates import (
     Estimate,
     Splitting,
+    in_two_parts_or_more,
     is_clearly_worse,
     score_folds,
     split_across,
@@ -130,7 +131,7 @@ def split_for_trials(
         return split_validation(data, validation, seed)
     windows = split_forward(data)
     if windows and (data.time_guess is None or _is_future_harder(windows, seed, threads)):
-        return windows
+        return in_two_parts_or_more(windows)
     return split_across(data, plan.folds, seed)
 
 
@@ -166,6 +167,7 @@ def run_trials(
     threads, report = thread_count(threads), portion(progress)
     data, n_folds = splitting.training, len(splitting.folds)
     families = plan.families(indices)
+    plan = replace(plan, learners=[learner.settled_for(data) for learner in plan.learners])
     runs = [(family, fold) for family in families for fold in range(n_folds)]
     shares_done, reporting = [0.0] * len(runs), threading.Lock()
 

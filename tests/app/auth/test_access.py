@@ -100,3 +100,11 @@ def test_without_a_key_the_server_will_not_listen_beyond_loopback(tmp_path):
     finally:
         server.kill()
     assert "needs an API key" in server.log()
+
+
+def test_a_predict_key_sees_nothing_of_a_versions_job(deployment, api, keys, birds):
+    ref = train(api, birds, "sex", model="guarded", params={"n_estimators": 1})["model"]
+    assert all(api.get(f"/models/{ref}").json()[field] for field in ("settings", "warnings"))
+    with deployment.client(keys[Scope.PREDICT]) as caller:
+        version = caller.get(f"/models/{ref}").json()
+    assert (version["settings"], version["warnings"]) == (None, None)

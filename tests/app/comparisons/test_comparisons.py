@@ -84,3 +84,20 @@ def test_the_version_that_is_better_on_a_new_month_of_bike_rentals_is_picked(cli
     result = compare(client, ["bikes:1", "bikes:2"], days(182, 243)).json()["result"]
     assert (result["best"], result["n_rows"], result["n_left_out"]) == ("bikes:2", 31 * 24, 30 * 24)
     assert result["differences"][0]["verdict"] == "better"
+
+
+def test_a_placeholder_in_the_target_is_a_blank(client, rivals):
+    table = noisy_table(300, seed=1)
+    table.loc[:19, "amount"] = -9999
+    assert compare(client, rivals, table).json()["result"]["n_rows"] == 280
+
+
+def test_a_versions_validation_dataset_is_said_to_flatter_it(client, rivals):
+    dataset, validation = (upload(client, noisy_table(300, seed))["id"] for seed in (2, 3))
+    tuned = train(client, dataset, "amount", validation_dataset_id=validation, **SMALL)["model"]
+    for path, body in (
+        ("/comparisons", {"models": [rivals[0], tuned]}),
+        (f"/models/{tuned}/evaluations", {}),
+    ):
+        job = client.post(path, json=body | {"dataset_id": validation}, params={"wait": 200}).json()
+        assert sum(f"validation dataset of {tuned}." in warning for warning in job["warnings"]) == 1

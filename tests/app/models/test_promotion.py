@@ -6,7 +6,7 @@ import pytest
 
 from app.auth.service import Scope, create_key
 from app.models.compatibility import Interface, breaking_changes
-from tests.app.calls import predict, problem
+from tests.app.calls import noisy_table, predict, problem
 from tests.servers import PENGUINS, train, upload, wait_until
 
 SMALL = {"n_estimators": 3}
@@ -141,3 +141,12 @@ def test_like_runs_a_search_again(api, birds):
     assert again["spec"]["search"] == job["spec"]["search"]
     api.delete(f"/jobs/{again['id']}")
     assert len(api.get("/models/searched:2/leaderboard").json()["trials"]) == 2
+
+
+def test_a_model_that_uses_a_text_column_can_be_retrained_and_promoted(client):
+    table = noisy_table(200).assign(note=[f"some words about row {row}" for row in range(200)])
+    dataset = upload(client, table)
+    assert dataset["columns"][-1]["type"] == "text"
+    train(client, dataset["id"], "amount", model="noted", features=["a", "note"], params={"n_estimators": 2})
+    job = train(client, dataset["id"], "amount", like="noted", promote=True)
+    assert client.get("/models/noted").json()["ref"] == job["model"]

@@ -146,3 +146,15 @@ def test_the_folds_that_stop_the_sequences_keep_groups_whole():
     learner = GradientBoosting()
     metrics = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report["metrics"]
     assert metrics["method"] == "out_of_bag" and metrics["accuracy"] < 0.65
+
+
+def test_monotone_keeps_its_class_in_a_past_where_the_other_is_the_rarer():
+    random = np.random.default_rng(0)
+    amount = np.concatenate([0.1 + 0.9 * random.random(700), 0.6 * random.random(300)])
+    y = np.where(amount > 0.5, "ash", "elm")
+    assert (y == "ash").mean() < 0.5 < (y[:700] == "ash").mean()
+    data = ensembles.TrainingData.prepare(pd.DataFrame({"amount": amount}), y, times=np.arange(1000))
+    learner = GradientBoosting(max_iter=60, monotone={"amount": 1})
+    metrics = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report["metrics"]
+    assert metrics["method"] == "forward"
+    assert metrics["accuracy"] > 0.95

@@ -131,3 +131,12 @@ def test_folds_side_by_side_score_as_they_do_in_turn():
     assert len({tuple(trial.fold_scores) for trial in together}) == 4
     assert heard == sorted(heard)
     assert heard[-1] == 1
+
+
+def test_a_search_with_one_forward_window_reports_on_its_winner():
+    x = np.random.default_rng(0).random((600, 1))
+    data = TrainingData.prepare(x, np.sin(20 * x[:, 0]), times=np.repeat([2021, 2022, 2023], 200))
+    model = searched(data, space=forests(max_depth=[1, None]))
+    assert model.params["max_depth"] is None
+    assert model.report["metrics"]["method"] == "forward"
+    assert model.report["metrics"]["r2"] > 0.9
