@@ -25,7 +25,7 @@ ALGORITHMS: Final = (
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Compare the four algorithms on breast cancer diagnoses.")
+    parser = argparse.ArgumentParser(description="Compare the algorithms on breast cancer diagnoses.")
     parser.add_argument("--url", help="the server; by default TREESERVE_URL, or port 8000 on this machine")
     parser.add_argument("--short", action="store_true", help="fewer folds")
     arguments = parser.parse_args()

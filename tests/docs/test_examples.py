@@ -25,7 +25,7 @@ def test_the_regression_study_draws_its_plots(server, tmp_path):
     assert matplotlib.image.imread(picture).std() > 0.05
 
 
-def test_the_comparison_scores_all_four_algorithms(server):
+def test_the_comparison_scores_every_algorithm(server):
     rows = [line.split("│")[1:3] for line in run_example(server, "compare_algorithms.py").splitlines()]
     accuracy = {row[0].strip(): float(row[1]) for row in rows if row}
     assert accuracy.keys() == ensembles.LEARNERS.keys()
