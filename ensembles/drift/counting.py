@@ -8,6 +8,8 @@ from ensembles.arrays import Floats, Offsets
 from ensembles.drift.baseline import BLANK, N_BINS, UNSEEN, Baseline
 from ensembles.jit import inline, kernel
 
+_NO_CLASSES: Offsets = np.empty(0, np.int64)
+
 
 class Counts:
     """Rows by bin. Counts add up: those of two servers, or two hours, are the counts of all their rows."""
@@ -51,13 +53,15 @@ class Counts:
             rows = ((np.arange(most_rows) + offsets) * weight).astype(np.int64).clip(max=n_rows - 1)
             counted, answers = _rows(matrix, rows), _rows(answers, rows)
             chosen = None if chosen is None else chosen[rows]
-        if chosen is not None and baseline.n_classes > 2:
-            answer_column = chosen.astype(np.float64)
-        else:
-            answer_column = answers[:, baseline.answer_output].copy()
-        _count_bins(_columns(counted, baseline.positions), answer_column, baseline.edges, weight, self.bins)
-        if chosen is not None:
-            self.expected_mistakes += weight * _expected_mistakes(np.ascontiguousarray(answers), chosen)
+        self.expected_mistakes += weight * _count_rows(
+            _columns(counted, baseline.positions),
+            np.ascontiguousarray(answers),
+            _NO_CLASSES if chosen is None else chosen,
+            baseline.answer_output,
+            baseline.edges,
+            weight,
+            self.bins,
+        )
         self.n_rows += n_rows
         self.squared_weights += weight * n_rows
         # The kernel took every NaN for a blank.
@@ -96,14 +100,24 @@ def _columns(matrix: Floats, positions: Offsets) -> Floats:
 
 
 @kernel
-def _count_bins(columns: Floats, answers: Floats, edges: Floats, weight: float, bins: Floats) -> None:
+def _count_rows(
+    columns: Floats, answers: Floats, chosen: Offsets, output: int, edges: Floats, weight: float, bins: Floats
+) -> float:
+    """Add to the bins, and return the number of mistakes that the probabilities lead one to expect."""
     for index in range(len(columns)):
         _count_column(columns[index], edges[index], weight, bins[index])
-    _count_column(answers, edges[-1], weight, bins[-1])
+    if answers.shape[1] > 2:  # With many classes, what is binned is the class that was answered.
+        _count_column(chosen, edges[-1], weight, bins[-1])
+    else:
+        _count_column(answers[:, output], edges[-1], weight, bins[-1])
+    mistakes = 0.0
+    for row in range(len(chosen)):
+        mistakes += 1 - answers[row, chosen[row]]
+    return mistakes
 
 
 @inline
-def _count_column(values: Floats, edges: Floats, weight: float, bins: Floats) -> None:
+def _count_column(values: Floats | Offsets, edges: Floats, weight: float, bins: Floats) -> None:
     """A bin holds the values that reach its lower edge, less those that reach its upper one.
 
     These passes compile to vector instructions, which makes them three times as fast as a search a value.
@@ -119,22 +133,14 @@ def _count_column(values: Floats, edges: Floats, weight: float, bins: Floats) ->
 
 
 @inline
-def _n_reaching(values: Floats, edge: float) -> int:
+def _n_reaching(values: Floats | Offsets, edge: float) -> int:
     count = 0
     for row in range(len(values)):
         count += values[row] >= edge
     return count
 
 
-@kernel
-def _expected_mistakes(probabilities: Floats, chosen: Offsets) -> float:
-    total = 0.0
-    for row in range(len(chosen)):
-        total += 1 - probabilities[row, chosen[row]]
-    return total
-
-
 def load_kernels() -> None:
-    """Compile the kernels, or load them from the cache, before the first real call has to."""
-    _count_bins(np.zeros((1, 1)), np.zeros(1), np.full((2, 1), np.inf), 1.0, np.zeros((2, N_BINS)))
-    _expected_mistakes(np.ones((1, 1)), np.zeros(1, np.int64))
+    """Compile the kernel, or load it from the cache, before the first real call has to."""
+    one, edges = np.zeros((1, 1)), np.full((2, 1), np.inf)
+    _count_rows(one, one, _NO_CLASSES, 0, edges, 1.0, np.zeros((2, N_BINS)))
