@@ -18,8 +18,9 @@ _Fields = tuple[Any, ...]
 
 _EVERY_ROW: Flags = np.empty((0, 0), np.bool_)
 
-# A member stays in the cache while it visits this many cells, in blocks that stream past it.
-_CELLS_A_VISIT = 1 << 21
+# Each member in turn visits the same rows. A large member needs many rows to repay bringing it into the
+# cache. Small ones are quick to bring, so they get only as many as stay in the cache themselves.
+_CELLS_A_SLOT, _FEWEST_CELLS_A_VISIT, _MOST_CELLS_A_VISIT = 128, 1 << 16, 1 << 21
 _PREFETCHED_FEATURES = 128
 _ROWS_A_TILE = 16
 _WALKS_FOR_THREADS = 30_000
@@ -39,6 +40,8 @@ class Predictor:
         self.routes = lay_out(members, levels)
         self.most_outputs = int(np.diff(self.routes.first_output).max())
         self._members, self._n_outputs = range(len(members)), n_outputs
+        n_cells = _CELLS_A_SLOT * len(self.routes.slots) // len(members)
+        self._cells_a_visit = min(max(n_cells, _FEWEST_CELLS_A_VISIT), _MOST_CELLS_A_VISIT)
 
     def mean(self, matrix: Floats, threads: int | None) -> Floats:
         sums = np.zeros((len(matrix), self._n_outputs))
@@ -66,7 +69,7 @@ class Predictor:
 
         if n_rows > BLOCK_ROWS:
             threads = thread_count(threads) if n_rows * len(members) >= _WALKS_FOR_THREADS else 1
-            most_rows = max(_CELLS_A_VISIT // (flat.n_features + self.most_outputs), BLOCK_ROWS)
+            most_rows = max(self._cells_a_visit // (flat.n_features + self.most_outputs), BLOCK_ROWS)
             n_visits = threads * -(-n_rows // (threads * most_rows))  # the same number for each thread
             visits = batches(range(n_rows), -(-n_rows // n_visits))
             list(map_in_order(lambda rows: visit(rows.start, rows.stop), visits, threads))
