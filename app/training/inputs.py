@@ -17,9 +17,9 @@ def training_data(job: JobContext) -> ensembles.TrainingData:
 def evaluation_options(job: JobContext) -> ensembles.Options:
     if "options" not in job.memo:
         # A job that an earlier release queued has none of these fields.
-        spec, data, validation = job.spec, training_data(job), None
+        spec, validation = job.spec, None
         if dataset_id := spec.get("validation_dataset_id"):
-            weight_column = ColumnPlan(**spec["plan"]).weight_column
+            data, weight_column = training_data(job), ColumnPlan(**spec["plan"]).weight_column
             validation = load_labelled_rows(
                 job.storage, dataset_id, data.schema, data.target, weight_column=weight_column
             )
