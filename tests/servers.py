@@ -219,10 +219,9 @@ def upload(client, source, **options):
 
 
 def train(client, dataset_id, target, **fields):
-    """Run a training job to success, and return it."""
-    reply = client.post(
-        "/jobs", params={"wait": 300}, json={"dataset_id": dataset_id, "target": target, **fields}
-    )
+    """Run a training job to success, and return it. Its seed is fixed, so that every run sees one model."""
+    body = {"dataset_id": dataset_id, "target": target, "seed": 0, **fields}
+    reply = client.post("/jobs", params={"wait": 300}, json=body)
     assert reply.status_code == 202, reply.text
     job = reply.json()
     assert job["status"] == "succeeded", job["error"] or job["status"]

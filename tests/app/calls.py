@@ -38,7 +38,7 @@ def noisy_table(n_rows=3000, seed=0):
 
 
 def post_job(client, dataset_id, *, headers=None, **fields):
-    reply = client.post("/jobs", json={"dataset_id": dataset_id, **fields}, headers=headers)
+    reply = client.post("/jobs", json={"dataset_id": dataset_id, "seed": 0, **fields}, headers=headers)
     assert reply.status_code == 202, reply.text
     return reply.json()["id"]
 

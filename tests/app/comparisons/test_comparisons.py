@@ -4,7 +4,7 @@ import pytest
 from tests.app.calls import ENDLESS, noisy_table, post_job, problem, wait_for_progress
 from tests.servers import train, upload
 
-SMALL = {"params": {"n_estimators": 5}, "model": "rivals"}
+SMALL = {"params": {"n_estimators": 20}, "model": "rivals"}
 
 
 @pytest.fixture(scope="module")
