@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from app.datasets.identifiers import is_named_as_identifier, number_identifies
 from app.datasets.placeholders import find_placeholders
-from app.datasets.schemas import ColumnProfile, Value
+from app.datasets.schemas import Value
 from app.reading.types import Hints, TypedColumn
 from app.reading.types.numbers import is_whole
 from ensembles.arrays import Floats, Offsets
@@ -31,11 +31,10 @@ _PREVIEW_CELLS = 20_000
 _LONGEST_SHOWN = 200
 # Of the year 9999. As a float, its last microsecond rounds up to the year 10000.
 _LAST_SECOND = 253_402_300_799
-_DEFAULTS = ColumnProfile(name="", type="numeric", missing=0, distinct=0).model_dump()
 
 
 def profile_column(column: TypedColumn, hints: Hints) -> dict[str, Any]:
-    """The fields of a `ColumnProfile`."""
+    """Those fields of a `ColumnProfile` that apply to the column."""
     describe = _describe_numbers if column.type in ("numeric", "datetime") else _describe_levels
     facts = describe(column, hints.name)
     if not facts["distinct"]:
@@ -50,7 +49,7 @@ def profile_column(column: TypedColumn, hints: Hints) -> dict[str, Any]:
         "are_codes": column.are_codes,
         "warnings": column.warnings,
     }
-    return _DEFAULTS | about | facts
+    return about | facts
 
 
 def _describe_numbers(column: TypedColumn, name: str) -> dict[str, Any]:

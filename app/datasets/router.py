@@ -55,15 +55,14 @@ _UPLOAD_BODY = {
 }
 
 
-@router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
+@router.post("", status_code=201, response_model=DatasetProfile, openapi_extra={"requestBody": _UPLOAD_BODY})
 async def upload_dataset(
     request: Request,
-    response: Response,
     options: Annotated[UploadOptions, Query()],
     storage: StorageDep,
     helpers: HelpersDep,
     folder: ScratchDep,
-) -> DatasetProfile:
+) -> Response:
     """Store a table: CSV, Excel, Parquet, Arrow, JSON or JSON Lines, plain or packed with gzip.
 
     Each option replaces a guess, and may be sent as a form field too.
@@ -76,8 +75,8 @@ async def upload_dataset(
         expected_bytes=MEMORY_PER_BYTE * upload.content.stat().st_size,
     )
     dataset = await run_in_threadpool(service.create_dataset, storage, table, fields)
-    response.headers["Location"] = f"/datasets/{dataset.id}"
-    return DatasetProfile.model_validate(dataset)
+    location = {"Location": f"/datasets/{dataset.id}"}
+    return Response(service.profile_json(dataset), 201, location, "application/json")
 
 
 def _with_form_fields(options: UploadOptions, upload: Upload) -> UploadOptions:
@@ -104,11 +103,12 @@ def list_datasets(paging: PagingDep, storage: StorageDep) -> Page[DatasetSummary
         return service.list_datasets(session, paging)
 
 
-@router.get("/{dataset_id}")
-def get_dataset(dataset_id: DatasetReference, storage: StorageDep) -> DatasetProfile:
+@router.get("/{dataset_id}", response_model=DatasetProfile)
+def get_dataset(dataset_id: DatasetReference, storage: StorageDep) -> Response:
     """A dataset's profile and first rows."""
     with storage.database.read() as session:
-        return DatasetProfile.model_validate(service.find_dataset(session, dataset_id))
+        dataset = service.find_dataset(session, dataset_id)
+    return Response(service.profile_json(dataset), media_type="application/json")
 
 
 @router.delete("/{dataset_id}", status_code=204)

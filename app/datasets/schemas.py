@@ -77,6 +77,10 @@ class ColumnProfile(BaseModel):
     warnings: list[str] = Field(default_factory=list)
 
 
+# A stored profile has only the fields that apply to its column.
+COLUMN_DEFAULTS = ColumnProfile(name="", type="numeric", missing=0, distinct=0).model_dump()
+
+
 class DatasetSummary(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
-from app.datasets.schemas import DatasetSummary
+from app.datasets.schemas import COLUMN_DEFAULTS, DatasetSummary
 from app.datasets.tables import Dataset
 from app.errors import NotFound
 from app.http.paging import Page, Paging, paged
@@ -40,6 +41,17 @@ def get_dataset(session: Session, dataset_id: str) -> Dataset:
     if dataset is None:
         raise NotFound(f"No dataset has the id {dataset_id!r}.", field="dataset_id")
     return dataset
+
+
+def profile_json(dataset: Dataset) -> bytes:
+    """A `DatasetProfile`. To validate 20,000 columns as one would stall predictions for half a second."""
+    details = {
+        "skipped_rows": dataset.skipped_rows,
+        "warnings": dataset.warnings,
+        "columns": [COLUMN_DEFAULTS | column for column in dataset.columns],
+        "preview": dataset.preview,
+    }
+    return orjson.dumps(DatasetSummary.model_validate(dataset).model_dump(mode="json") | details)
 
 
 def list_datasets(session: Session, paging: Paging) -> Page[DatasetSummary]:

@@ -1,7 +1,10 @@
 """What a model predicts: a number, or one of a sorted list of classes."""
 
+import math
 import re
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -78,24 +81,27 @@ def task_of_whole_numbers(distinct: Floats, frequencies: Offsets, name: str) -> 
         return "classification"
     if len(distinct) > min(_MOST_INFERRED_CLASSES, frequencies.sum() // 2) or _COUNT_NAME.search(name):
         return "regression"
-    if _CLASS_NAME.search(name) or not _look_like_counts(distinct, frequencies):
+    if _CLASS_NAME.search(name) or not _look_like_counts(distinct.tolist(), frequencies.tolist()):
         return "classification"
     return "regression"
 
 
-def _look_like_counts(distinct: Floats, frequencies: Offsets) -> bool:
+def _look_like_counts(values: list[float], frequencies: list[int]) -> bool:
     """Counts rise to one peak and then tail off, where the codes of classes come in any frequencies."""
     # A short scale that starts above 1, such as marks from 3 to 9, is a rating.
-    starts_as_counts = distinct[0] in (0, 1) or (distinct[0] > 1 and len(distinct) > 10)
-    if len(distinct) < _FEWEST_COUNTS or not starts_as_counts or np.median(np.diff(distinct)) > 1:
+    starts_as_counts = values[0] in (0, 1) or (values[0] > 1 and len(values) > 10)
+    gaps = [above - below for below, above in pairwise(values)]
+    if len(values) < _FEWEST_COUNTS or not starts_as_counts or median(gaps) > 1:
         return False
-    peak, steps = int(frequencies.argmax()), np.diff(frequencies)
-    away_from_peak = np.concatenate([-steps[:peak], steps[peak:]])
-    noise = np.sqrt(frequencies[:-1] + frequencies[1:])
+    peak = frequencies.index(max(frequencies))
     # Many counts have more zeros than their shape explains, and then a second peak.
-    if peak == 0 and distinct[0] == 0 and steps[1:].max() > 0:
-        return _look_like_counts(distinct[1:], frequencies[1:])
-    return bool((away_from_peak < 3 * noise).all() and frequencies[-1] < frequencies[peak] / 10)
+    if peak == 0 and values[0] == 0 and any(after > before for before, after in pairwise(frequencies[1:])):
+        return _look_like_counts(values[1:], frequencies[1:])
+    for at, (before, after) in enumerate(pairwise(frequencies)):
+        rise_away_from_peak = before - after if at < peak else after - before
+        if rise_away_from_peak >= 3 * math.sqrt(before + after):  # more than chance explains
+            return False
+    return frequencies[-1] < frequencies[peak] / 10
 
 
 def task_doubt(target: "Target", y: Floats) -> str | None:
