@@ -18,14 +18,14 @@ import numpy as np
 import pandas as pd
 
 import ensembles
-from app.models.service import load_baseline, load_model
+from app.models.service import load_distribution, load_model
 from app.models.traffic import MOST_ROWS_COUNTED
 from app.predictions.results import predict
 from app.settings import Settings
 from app.storage import Storage
 from benchmarks.harness import Figure, load_table, split
 from benchmarks.serving import KEY, ON_SERVER_CORE, arrow_call, json_call, requests_a_second
-from ensembles.drift import Baseline, Counts, Drift, measure_drift
+from ensembles.drift import Counts, Drift, TrainingDistribution, measure_drift
 from ensembles.schema import Findings
 from tests.servers import Server, train, upload
 
@@ -37,12 +37,12 @@ ROUNDS = 3
 
 class Watched(NamedTuple):
     model: ensembles.Model
-    baseline: Baseline
+    distribution: TrainingDistribution
     X: pd.DataFrame
     y: pd.Series
 
     def drift(self, rows: pd.DataFrame, most_rows: int | None = None) -> Drift:
-        findings, counts = Findings(), Counts(self.baseline)
+        findings, counts = Findings(), Counts(self.distribution)
         matrix = self.model.schema.encode(rows, findings).matrix
         result = predict(self.model, matrix)
         counts.add(matrix, result.answers, result.chosen, findings.unseen_rows, most_rows)
@@ -67,9 +67,9 @@ def train_on(name: str, server: Server) -> Watched:
         dataset = upload(client, pd.concat([X_train, y_train], axis=1).head(MOST_TRAINING_ROWS))
         train(client, dataset["id"], y.name, task=task, model=name, seed=0)
     storage = Storage(Settings(data_dir=server.data_dir))
-    baseline = load_baseline(storage, name)
-    assert baseline is not None
-    return Watched(load_model(storage, name), baseline, X_test, y_test)
+    distribution = load_distribution(storage, name)
+    assert distribution is not None
+    return Watched(load_model(storage, name), distribution, X_test, y_test)
 
 
 def false_alarms(tables: list[Watched]) -> Iterator[Figure]:

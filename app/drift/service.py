@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.drift.schemas import LiveDrift, Period
 from app.errors import NotFound
-from app.models.service import baseline_of, resolve
+from app.models.service import distribution_of, resolve
 from app.models.tables import ModelVersion, TrafficRow
 from app.models.traffic import Traffic, current_hour
 from app.storage import Storage
@@ -71,21 +71,21 @@ def worst_distances(storage: Storage, most_versions: int) -> dict[str, float]:
 
 def _read_counts(session: Session, version: ModelVersion, hours: int) -> tuple[Counts, dict[int, Counts]]:
     """All servers' counts for this hour and the `hours` before it: their sum, and each hour's."""
-    baseline = baseline_of(version)
-    if baseline is None:
-        raise NotFound(no_baseline(version.ref))
+    distribution = distribution_of(version)
+    if distribution is None:
+        raise NotFound(why_no_drift(version.ref))
     query = sa.select(TrafficRow.hour, TrafficRow.counts).filter_by(
         name=version.name, version=version.version
     )
-    total = Counts(baseline)
-    by_hour: defaultdict[int, Counts] = defaultdict(lambda: Counts(baseline))
+    total = Counts(distribution)
+    by_hour: defaultdict[int, Counts] = defaultdict(lambda: Counts(distribution))
     for hour, stored in session.execute(query.where(TrafficRow.hour >= current_hour() - hours)):
         total.add_stored(stored)
         by_hour[hour].add_stored(stored)
     return total, by_hour
 
 
-def no_baseline(ref: str) -> str:
+def why_no_drift(ref: str) -> str:
     return (
         f"Drift cannot be measured for {ref}, because nothing is stored about its training rows: it was "
         "uploaded as a file, or trained by an earlier release. Train a new version to get it."

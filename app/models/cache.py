@@ -15,11 +15,11 @@ import ensembles
 from app.errors import Conflict, NotFound
 from app.models.pointers import Pointers, read_pointers
 from app.models.refs import parse_ref
-from app.models.service import find_version, load_baseline, load_version
+from app.models.service import find_version, load_distribution, load_version
 from app.models.tables import ModelVersion
 from app.models.traffic import Traffic
 from app.storage import Storage
-from ensembles.drift import Baseline, load_kernels
+from ensembles.drift import TrainingDistribution, load_kernels
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class LoadedModel:
     version: int
     ref: str
     traffic: Traffic
-    baseline: Baseline | None  # None if its drift is not watched
+    distribution: TrainingDistribution | None  # None if its drift is not watched
     extras: dict[Any, Any] = field(default_factory=dict)  # what callers precompute for this model
     last_used: int = 0
 
@@ -125,8 +125,10 @@ class ModelCache:
         if model.noise:
             model.noise_outputs(blank_row)
         load_kernels()
-        baseline = load_baseline(self._storage, version.ref) if self._storage.settings.drift_days else None
-        return LoadedModel(model, version.name, version.version, version.ref, self.traffic, baseline)
+        distribution = (
+            load_distribution(self._storage, version.ref) if self._storage.settings.drift_days else None
+        )
+        return LoadedModel(model, version.name, version.version, version.ref, self.traffic, distribution)
 
     def _make_room(self, needed: int) -> None:
         """Drop the least recently used models. One model over the whole budget is still served."""

@@ -13,7 +13,7 @@ from app.models.tables import Alias, EventRow, ModelName, ModelVersion
 from app.storage import Storage
 from app.storage.blobs import DamagedBlob
 from app.storage.chunks import Blob
-from ensembles.drift import Baseline
+from ensembles.drift import TrainingDistribution
 
 
 def resolve(session: Session, ref: str) -> ModelVersion:
@@ -49,14 +49,14 @@ def load_model(storage: Storage, ref: str) -> ensembles.Model:
     return load_version(storage, find_version(storage, ref))
 
 
-def baseline_of(version: ModelVersion) -> Baseline | None:
+def distribution_of(version: ModelVersion) -> TrainingDistribution | None:
     """What the version's drift is measured from. Its session must still be open."""
-    return None if version.baseline is None else Baseline.model_validate(version.baseline)
+    return None if version.distribution is None else TrainingDistribution.model_validate(version.distribution)
 
 
-def load_baseline(storage: Storage, ref: str) -> Baseline | None:
+def load_distribution(storage: Storage, ref: str) -> TrainingDistribution | None:
     with storage.database.read() as session:
-        return baseline_of(resolve(session, ref))
+        return distribution_of(resolve(session, ref))
 
 
 def aliased_version(session: Session, name: str, alias: str) -> ModelVersion | None:

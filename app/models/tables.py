@@ -34,7 +34,7 @@ class ModelVersion(Base):
     importances: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     job_spec: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     job_warnings: Mapped[list[Any] | None] = mapped_column(deferred=True)
-    baseline: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # what drift is measured from
+    distribution: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # what drift is measured from
     trained_rows: Mapped[bytes | None] = mapped_column(deferred=True)  # a hash of each
     created_at: Mapped[datetime] = mapped_column(default=now)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from app.storage.database import new_id
 from ensembles.arrays import Floats, Offsets
-from ensembles.drift import Baseline, Counts
+from ensembles.drift import Counts, TrainingDistribution
 
 # A larger batch is counted from a sample of this many rows, so that counting it takes a bounded time.
 MOST_ROWS_COUNTED = 4000
@@ -68,7 +68,7 @@ class Traffic:
         self,
         name: str,
         version: int,
-        baseline: Baseline,
+        distribution: TrainingDistribution,
         matrix: Floats,
         answers: Floats,
         chosen: Offsets | None,
@@ -78,7 +78,7 @@ class Traffic:
         slot = name, version, current_hour()
         with self._lock:
             if (counts := self._counts.get(slot)) is None:
-                counts = self._counts[slot] = Counts(baseline)
+                counts = self._counts[slot] = Counts(distribution)
             counts.add(matrix, answers, chosen, unseen_rows, MOST_ROWS_COUNTED)
 
     def unsaved(self) -> list[Snapshot]:

@@ -35,11 +35,11 @@ def predict_batch(loaded: LoadedModel, batch: Batch, settings: Settings) -> Answ
         threads=settings.threads,
     )
     loaded.traffic.note_call(loaded.name, len(batch.matrix), perf_counter() - started)
-    if loaded.baseline is not None:
+    if loaded.distribution is not None:
         loaded.traffic.count(
             loaded.name,
             loaded.version,
-            loaded.baseline,
+            loaded.distribution,
             batch.matrix,
             result.answers,
             result.chosen,

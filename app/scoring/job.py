@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 from app.datasets.loading import open_dataset, stored_columns_for
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
-from app.drift.service import no_baseline
+from app.drift.service import why_no_drift
 from app.jobs.context import JobContext, Outcome
-from app.models.service import load_baseline, load_model
+from app.models.service import load_distribution, load_model
 from app.predictions.limits import row_width
 from app.predictions.results import predict, refuse_warnings, result_table
 from app.scoring.reasons import background_rows, reason_columns
@@ -28,8 +28,8 @@ def run(job: JobContext) -> Outcome:
     request = ScoreRequest.model_validate(job.spec)
     model = load_model(job.storage, job.input_model)
     dataset, stored = open_dataset(job.storage, request.dataset_id)
-    baseline = load_baseline(job.storage, job.input_model)
-    counts = Counts(baseline) if baseline else None
+    distribution = load_distribution(job.storage, job.input_model)
+    counts = Counts(distribution) if distribution else None
     findings, path = Findings(), job.scratch / "scores.parquet"
     with stored:
         tables = _scores(job, model, dataset, stored, request, findings, counts)
@@ -46,7 +46,7 @@ def run(job: JobContext) -> Outcome:
         n_rows=dataset.n_rows,
         columns=names,
         drift=measure_drift(counts) if counts else None,
-        why_no_drift=None if counts else no_baseline(job.input_model),
+        why_no_drift=None if counts else why_no_drift(job.input_model),
     )
     return Outcome(result=result.model_dump(mode="json"), file=path, warnings=findings.warnings())
 

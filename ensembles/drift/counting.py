@@ -1,11 +1,11 @@
-"""Counting rows, and the answers that they got, into a baseline's bins. No row is kept."""
+"""Counting rows, and the answers that they got, into the bins of training. No row is kept."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from ensembles.arrays import Floats, Offsets
-from ensembles.drift.baseline import BLANK, N_BINS, UNSEEN, Baseline
+from ensembles.drift.distribution import BLANK, N_BINS, UNSEEN, TrainingDistribution
 from ensembles.jit import inline, kernel
 
 _NO_CLASSES: Offsets = np.empty(0, np.int64)
@@ -14,9 +14,9 @@ _NO_CLASSES: Offsets = np.empty(0, np.int64)
 class Counts:
     """Rows by bin. Counts add up: those of two servers, or two hours, are the counts of all their rows."""
 
-    def __init__(self, baseline: Baseline) -> None:
-        self.baseline = baseline
-        self.bins: Floats = np.zeros((len(baseline.columns) + 1, N_BINS))
+    def __init__(self, distribution: TrainingDistribution) -> None:
+        self.distribution = distribution
+        self.bins: Floats = np.zeros((len(distribution.columns) + 1, N_BINS))
         self.n_rows = 0
         self.expected_mistakes = 0.0
         # A row of a sample stands for several, which is its weight. Any other row has a weight of 1.
@@ -30,7 +30,7 @@ class Counts:
     @property
     def expected_error(self) -> float | None:
         """For a classifier, the mean probability that it gave to the classes that it did not answer."""
-        return self.expected_mistakes / self.n_rows if self.baseline.n_classes and self.n_rows else None
+        return self.expected_mistakes / self.n_rows if self.distribution.n_classes and self.n_rows else None
 
     def add(
         self,
@@ -45,7 +45,7 @@ class Counts:
         `answers` has every class's probability, or the predicted value as its only column. `chosen` has the
         index of each class that was answered. `unseen_rows` says how many of a column's NaNs are new levels.
         """
-        baseline, n_rows, counted, weight = self.baseline, len(matrix), matrix, 1.0
+        distribution, n_rows, counted, weight = self.distribution, len(matrix), matrix, 1.0
         if most_rows is not None and n_rows > most_rows:
             weight = n_rows / most_rows
             # One row at random from each stretch: a regular step could fall in with a cycle in the rows.
@@ -54,11 +54,11 @@ class Counts:
             counted, answers = _rows(matrix, rows), _rows(answers, rows)
             chosen = None if chosen is None else chosen[rows]
         self.expected_mistakes += weight * _count_rows(
-            _columns(counted, baseline.positions),
+            _columns(counted, distribution.positions),
             np.ascontiguousarray(answers),
             _NO_CLASSES if chosen is None else chosen,
-            baseline.answer_output,
-            baseline.edges,
+            distribution.answer_output,
+            distribution.edges,
             weight,
             self.bins,
         )
@@ -66,8 +66,8 @@ class Counts:
         self.squared_weights += weight * n_rows
         # The kernel took every NaN for a blank.
         for name, n_unseen in unseen_rows.items():
-            if n_unseen and (index := baseline.index_by_name.get(name)) is not None:
-                position = baseline.positions[index]
+            if n_unseen and (index := distribution.index_by_name.get(name)) is not None:
+                position = distribution.positions[index]
                 unseen_share_of_nans = n_unseen / np.count_nonzero(np.isnan(matrix[:, position]))
                 moved = unseen_share_of_nans * weight * np.count_nonzero(np.isnan(counted[:, position]))
                 self.bins[index, BLANK] -= moved
@@ -78,7 +78,7 @@ class Counts:
         return np.append(totals, self.bins).astype("<f8").tobytes()
 
     def add_stored(self, stored: bytes) -> None:
-        """Add what `to_bytes` gave for the same baseline."""
+        """Add what `to_bytes` gave for the same distribution."""
         numbers = np.frombuffer(stored, "<f8")
         n_rows, expected_mistakes, squared_weights = numbers[:3].tolist()
         self.n_rows += int(n_rows)

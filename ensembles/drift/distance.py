@@ -1,11 +1,11 @@
-"""How far counted rows are from their baseline, beyond what sampling alone would explain."""
+"""How far counted rows are from the training rows, beyond what sampling alone would explain."""
 
 import numpy as np
 
 from ensembles.arrays import Floats, Offsets
-from ensembles.drift.baseline import BLANK, UNSEEN
 from ensembles.drift.bins import Bins
 from ensembles.drift.counting import Counts
+from ensembles.drift.distribution import BLANK, UNSEEN
 from ensembles.evaluation.report import Section
 from ensembles.schema import ColumnType
 
@@ -51,11 +51,11 @@ class Drift(Section):
 
 
 def measure_drift(counts: Counts) -> Drift:
-    baseline, live, distances = counts.baseline, _live_shares(counts), _distances(counts).tolist()
+    distribution, live, distances = counts.distribution, _live_shares(counts), _distances(counts).tolist()
 
     def shift(index: int, bins: Bins) -> Shift:
         labels = dict(enumerate(bins.labels)) | {BLANK: "(blank)", UNSEEN: "(new levels)"}
-        training_shares, live_shares = baseline.shares[index].tolist(), live[index].tolist()
+        training_shares, live_shares = distribution.shares[index].tolist(), live[index].tolist()
         shown = [
             BinShares(label=label, training=training_shares[at], live=live_shares[at])
             for at, label in labels.items()
@@ -72,13 +72,13 @@ def measure_drift(counts: Counts) -> Drift:
             blank_share=live[index, BLANK],
             unseen_share=live[index, UNSEEN],
         )
-        for index, column in enumerate(baseline.columns)
+        for index, column in enumerate(distribution.columns)
     ]
     return Drift(
         n_rows=counts.n_rows,
         threshold=DRIFTED,
         columns=columns,
-        predictions=shift(-1, baseline.answers),
+        predictions=shift(-1, distribution.answers),
         expected_error=counts.expected_error,
     )
 
@@ -93,18 +93,18 @@ def _live_shares(counts: Counts) -> Floats:
 
 def _distances(counts: Counts) -> Floats:
     """For each column, and last for the answers."""
-    baseline = counts.baseline
+    distribution = counts.distribution
     if not counts.n_rows:
         return np.zeros(len(counts.bins))
     live = _live_shares(counts)
     # A column of many rare levels always meets some new ones. Up to the usual share, they are no shift.
-    usual = [*(column.usual_unseen_share for column in baseline.columns), 0]
-    expected, allowed = baseline.shares.copy(), np.minimum(live[:, UNSEEN], usual)
+    usual = [*(column.usual_unseen_share for column in distribution.columns), 0]
+    expected, allowed = distribution.shares.copy(), np.minimum(live[:, UNSEEN], usual)
     levelled = np.maximum(1 - expected[:, BLANK], np.finfo(np.float64).tiny)
     expected[:, :BLANK] *= (1 - allowed / levelled).clip(0)[:, None]
     expected[:, UNSEEN] = allowed
     n_bins = np.count_nonzero(expected + live, axis=1)
-    noise = _sampling_noise(n_bins, baseline.n_rows, counts.effective_rows)
+    noise = _sampling_noise(n_bins, distribution.n_rows, counts.effective_rows)
     distances: Floats = np.sqrt((_jensen_shannon(expected, live) - noise).clip(0))
     return distances
 

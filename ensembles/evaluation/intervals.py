@@ -18,9 +18,6 @@ from ensembles.learners import RandomForest
 from ensembles.model import Model
 from ensembles.schema import TrainingData
 
-# The section's name in stored models' reports.
-REPORT_KEY = "calibration"
-
 LEVELS = np.array([*range(0, 1000, 10), 995, 998, 999]) / 1000
 # With fewer rows, every one is needed to set the width, and all intervals have the same.
 LEAST_ROWS_FOR_NOISE = 200
@@ -69,7 +66,7 @@ def fit_intervals(
         trend=_trend(estimate),
         is_never_negative=is_never_negative,
     )
-    return replace(model, report={**model.report, REPORT_KEY: intervals.model_dump(mode="json")})
+    return replace(model, report={**model.report, "intervals": intervals.model_dump(mode="json")})
 
 
 def _trend(estimate: Estimate) -> Trend | None:
@@ -101,9 +98,9 @@ def interval_bounds(model: Model, matrix: Floats, predictions: Floats, level: fl
     """Lower and upper bounds that hold the true value for about `level` of rows like the held-out ones."""
     if model.classes is not None:
         raise InputError("Intervals are for regression; this model gives probabilities.", field="interval")
-    if REPORT_KEY not in model.report:
+    if "intervals" not in model.report:
         raise InputError("The model has not been evaluated, so it has no intervals.", field="interval")
-    intervals = Intervals.model_validate(model.report[REPORT_KEY])
+    intervals = Intervals.model_validate(model.report["intervals"])
     if not 0 < level <= intervals.levels[-1]:
         raise InputError(
             f"The interval must be above 0 and at most {intervals.levels[-1]}, "

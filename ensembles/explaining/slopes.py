@@ -24,7 +24,8 @@ def average_slopes(
     aggregation: Aggregation, start: Floats, end: Floats, part: int, output: int, classes: Offsets | None
 ) -> Floats:
     """By row, how fast the answer follows one output of one part, as all means go from `start` to `end`."""
-    if aggregation.is_linear:
+    # A regression's parts just add up. What a floor of 0 cuts off is left to `share_remainder`.
+    if aggregation.is_linear or (classes is None and aggregation.parts[part].link != "log"):
         # The probability of the first of two classes falls as the one output rises.
         falls = (
             classes == 0 if classes is not None and end.shape[2] == 1 else np.zeros(end.shape[1], np.bool_)

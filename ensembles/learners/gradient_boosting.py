@@ -152,7 +152,10 @@ class GradientBoosting(Learner):
         )
         shared = Shared(recipe, data, numbers, scaled, deal_bags(data, self.n_bags, seed), seed)
         sequences, gains = zip(*grow_sequences(shared, members, threads, progress), strict=True)
-        return Grown(sequences, np.array(gains), Part(base=scaled.base.tolist(), link=recipe.loss.link))
+        link = recipe.loss.link
+        if link == "identity" and data.y.min() >= 0:
+            link = "non_negative"  # A forest stays within its targets, but corrections can add up past them.
+        return Grown(sequences, np.array(gains), Part(base=scaled.base.tolist(), link=link))
 
     def _loss(self, data: TrainingData) -> Loss:
         if data.target.n_classes:

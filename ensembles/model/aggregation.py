@@ -21,7 +21,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 from ensembles.arrays import Floats, Offsets
 from ensembles.jit import inline, kernel
 
-Link = Literal["identity", "log", "logit"]
+# "non_negative" is the identity, but for raising a sum below 0 to 0.
+Link = Literal["identity", "non_negative", "log", "logit"]
 
 # Log-odds stop here, so that no probability rounds to exactly 0 or 1.
 LARGEST_LOG_ODDS = 30.0
@@ -139,6 +140,8 @@ class Part(_Step):
             outputs = from_log_odds(outputs)
         elif self.link == "log":
             outputs = np.exp(np.minimum(outputs, LARGEST_LOG))
+        elif self.link == "non_negative":
+            outputs = np.maximum(outputs, 0.0)
         return self.calibration.apply(outputs) if self.calibration else outputs
 
 

@@ -149,6 +149,8 @@ def _parse(blocks: Iterator[bytes]) -> Contents:
     aggregation = header.aggregation
     validate_model(members, noise, aggregation, levels, target.n_classes, count_outputs(target))
     impurity = impurity.reshape(-1, len(levels))
+    if "calibration" in header.report:  # what format 1 calls the intervals
+        header.report["intervals"] = header.report.pop("calibration")
     return Contents(
         schema,
         target,

@@ -106,8 +106,9 @@ def _validate_aggregation(aggregation: Aggregation, n_members: int, n_classes: i
     ranges = aggregation.member_ranges(n_members)
     _require(ranges[0].start == 0 and all(ranges), "its parts do not divide its members")
     _require(math.isclose(sum(part.weight for part in parts), 1), "its parts' weights do not add up to 1")
+    links = ("identity", "logit") if n_classes else ("identity", "non_negative", "log")
     for part in parts:
-        _require(part.link in ("identity", "logit" if n_classes else "log"), "a link does not suit the task")
+        _require(part.link in links, "a link does not suit the task")
         takes_base = part.link != "identity" or not n_classes
         _require(len(part.base) in (0, n_outputs * takes_base), "a base does not suit the outputs")
     calibrations = [aggregation.calibration, *(part.calibration for part in parts)]

@@ -27,7 +27,7 @@ def upgrade() -> None:
     op.add_column("model_versions", sa.Column("dataset_sha256", sa.String))
     op.add_column("model_versions", sa.Column("job_spec", sa.JSON))
     op.add_column("model_versions", sa.Column("job_warnings", sa.JSON))
-    op.add_column("model_versions", sa.Column("baseline", sa.JSON))
+    op.add_column("model_versions", sa.Column("distribution", sa.JSON))
     op.create_table(
         "traffic_counts",
         sa.Column("name", sa.String, primary_key=True),

@@ -48,6 +48,8 @@ def _part_outputs(graph: Graph, part: Part, mean: str, n_outputs: int) -> str:
         outputs = _from_log_odds(graph, outputs, n_outputs)
     elif part.link == "log":
         outputs = graph.add("Exp", graph.add("Min", outputs, double(LARGEST_LOG)))
+    elif part.link == "non_negative":
+        outputs = graph.add("Max", outputs, double(0))
     return _calibrated(graph, part.calibration, outputs, n_outputs)
 
 

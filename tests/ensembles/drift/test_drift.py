@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import ensembles
-from ensembles.drift import Baseline, Counts, measure_drift
-from ensembles.drift.baseline import BLANK, N_BINS
+from ensembles.drift import Counts, TrainingDistribution, measure_drift
+from ensembles.drift.distribution import BLANK, N_BINS
 from ensembles.schema import Findings
 
 
@@ -34,12 +34,12 @@ def watched(rows, y, learner=None, time_column=None):
     learner = learner or ensembles.RandomForest(n_estimators=30)
     data = ensembles.TrainingData.prepare(rows, y)
     model = ensembles.evaluate(learner, learner.grow(data, seed=0), data)
-    stored = Baseline.learn(model, data, time_column).model_dump_json()
-    return model, Baseline.model_validate_json(stored)
+    stored = TrainingDistribution.learn(model, data, time_column).model_dump_json()
+    return model, TrainingDistribution.model_validate_json(stored)
 
 
-def count(model, baseline, rows, most_rows=None):
-    counts, findings = Counts(baseline), Findings()
+def count(model, distribution, rows, most_rows=None):
+    counts, findings = Counts(distribution), Findings()
     matrix = model.schema.encode(rows, findings).matrix
     answers, chosen = model.outputs(matrix), None
     if model.classes is not None:
@@ -61,13 +61,13 @@ def regression():
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_counts_agree_with_a_search_of_the_edges(regression, order):
-    model, baseline = regression
+    model, distribution = regression
     matrix = model.schema.encode(customers(333, seed=1)).matrix.copy(order)
-    matrix[:2, 0] = baseline.columns[baseline.index_by_name["height"]].bins.edges[:2]
-    answers, counts = model.outputs(matrix), Counts(baseline)
+    matrix[:2, 0] = distribution.columns[distribution.index_by_name["height"]].bins.edges[:2]
+    answers, counts = model.outputs(matrix), Counts(distribution)
     counts.add(matrix, answers, None, {})
     for values, edges, bins in zip(
-        [*matrix.T[baseline.positions], answers[:, 0]], baseline.edges, counts.bins, strict=True
+        [*matrix.T[distribution.positions], answers[:, 0]], distribution.edges, counts.bins, strict=True
     ):
         places = np.where(np.isnan(values), BLANK, np.searchsorted(edges, values, side="right"))
         assert bins.tolist() == np.bincount(places, minlength=N_BINS).tolist()
@@ -138,19 +138,19 @@ def test_a_shallow_tree_is_judged_against_its_own_answers():
 @pytest.mark.parametrize("cuts", [[175], [165, 180]])
 def test_a_classifier_expects_more_errors_on_harder_rows(cuts):
     rows, new = customers(3000, seed=0), customers(4000, seed=1)
-    model, baseline = watched(rows, np.digitize(spend(rows), cuts))
+    model, distribution = watched(rows, np.digitize(spend(rows), cuts))
     is_wrong = model.predict(new) != np.digitize(spend(new, seed=2), cuts)
     is_hard = model.predict_proba(new).max(axis=1) < 0.8
-    usual, hard = (measure_drift(count(model, baseline, part)) for part in (new, new[is_hard]))
+    usual, hard = (measure_drift(count(model, distribution, part)) for part in (new, new[is_hard]))
     # On tables this small, each side has a standard error of nearly a point.
     assert usual.expected_error == pytest.approx(is_wrong.mean(), abs=0.03)
     assert hard.expected_error == pytest.approx(is_wrong[is_hard].mean(), abs=0.04)
     assert (usual.predictions.drifted, hard.predictions.drifted) == (False, True)
 
 
-def test_columns_that_are_empty_constant_or_huge_have_a_baseline():
+def test_columns_that_are_empty_constant_or_huge_have_a_distribution():
     rows = customers(200, seed=0)
     rows = rows.assign(empty=np.nan, constant=0.0, huge=np.where(rows["age"] > 50, np.finfo(float).min, 1.0))
-    model, baseline = watched(rows, spend(rows), time_column="empty")
-    assert flagged(model, baseline, rows) == flagged(model, baseline, rows.head(0)) == []
-    assert set(flagged(model, baseline, rows.assign(empty=1.0, constant=1e-9))) == {"empty", "constant"}
+    model, distribution = watched(rows, spend(rows), time_column="empty")
+    assert flagged(model, distribution, rows) == flagged(model, distribution, rows.head(0)) == []
+    assert set(flagged(model, distribution, rows.assign(empty=1.0, constant=1e-9))) == {"empty", "constant"}

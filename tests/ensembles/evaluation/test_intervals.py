@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import ensembles
-from ensembles import InputError, RandomForest
+from ensembles import GradientBoosting, InputError, RandomForest
+from tests.ensembles.model.exports.test_onnx import assert_close
 from tests.ensembles.tables import evaluated, every_learner, mixed_table
 
 
@@ -27,6 +31,27 @@ def test_intervals_cover_their_level_and_widen_with_the_noise(learner):
         assert covered.mean() == pytest.approx(level, abs=0.035)
     assert min(covered[quiet].mean(), covered[noisy].mean()) > 0.84
     assert (upper - lower)[noisy].mean() > 2 * (upper - lower)[quiet].mean()
+
+
+def test_boosting_stops_at_zero_with_its_intervals_if_no_target_was_negative():
+    X = np.random.default_rng(0).random((600, 3))
+    y = 10 * (X[:, 0] > 0.6) * X[:, 1] * X[:, 2]
+    model = ensembles.load(evaluated(GradientBoosting(max_iter=100), X, y).to_bytes())
+    predictions, (lower, upper) = model.predict(X), bounds(model, X, 0.9)
+    assert predictions.min() == lower.min() == 0
+    assert ((lower <= predictions) & (predictions <= upper)).all()
+    explained = ensembles.explain(model, X[:50])
+    assert explained.base_values + explained.contributions.sum(axis=1) == pytest.approx(predictions[:50])
+    assert_close(model, pd.DataFrame(X, columns=model.schema.names))
+    assert GradientBoosting(max_iter=100).train(X, y - 1, seed=0).predict(X).min() < -1
+
+
+def test_a_model_file_of_format_1_keeps_its_intervals():
+    files = (Path(__file__).parents[2] / "releases" / "a2a028e").glob("*.model")
+    model = next(each for each in map(ensembles.load, sorted(files)) if each.report and each.classes is None)
+    blank_row = np.full((1, len(model.schema.feature_names)), np.nan)
+    lower, upper = ensembles.interval_bounds(model, blank_row, model.outputs(blank_row)[:, 0], 0.9)
+    assert lower < upper
 
 
 def test_a_small_table_refuses_a_level_that_it_cannot_vouch_for():

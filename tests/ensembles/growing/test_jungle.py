@@ -124,7 +124,7 @@ def test_the_budget_holds_when_the_noise_forest_or_the_leaderboard_would_be_larg
     learner = ensembles.DecisionJungle(max_model_bytes=45_000)
     model = ensembles.evaluate(learner, learner.grow(data, seed=0), data)
     assert len(model.to_bytes()) <= 45_000
-    assert "calibration" in model.report
+    assert "intervals" in model.report
 
     params = {"max_model_bytes": 5500, "max_passes": list(range(150)), "max_depth": 6}
     search = ensembles.Search(space=[{"algorithm": "decision_jungle", "params": params}])

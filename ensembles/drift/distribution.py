@@ -41,7 +41,7 @@ class WatchedColumn(BaseModel):
     """The share of new rows, drawn as the training rows were, that will have a level never seen."""
 
 
-class Baseline(BaseModel):
+class TrainingDistribution(BaseModel):
     """Its tables have a row for each column, most important first, and a last row for the answers."""
 
     columns: list[WatchedColumn]
@@ -53,7 +53,7 @@ class Baseline(BaseModel):
     """Of two classes, the index of the positive one, whose probability is what is binned. Otherwise 0."""
 
     @staticmethod
-    def learn(model: Model, data: TrainingData, time_column: str | None) -> "Baseline":
+    def learn(model: Model, data: TrainingData, time_column: str | None) -> "TrainingDistribution":
         """For a model that has just been evaluated on `data`, and so still has its held-out outputs."""
         assert model.held_out is not None
         sample = _sample(data.n_rows)
@@ -77,7 +77,7 @@ class Baseline(BaseModel):
         outputs = model.outputs(data.matrix[sample]) if model.algorithm == "decision_tree" else model.held_out
         n_classes = model.target.n_classes
         answer_output = model.aggregation.decision.positive_or_second if n_classes == 2 else 0
-        return Baseline(
+        return TrainingDistribution(
             columns=columns,
             answers=_answer_bins(model, outputs[_sample(len(outputs))], answer_output),
             n_rows=min(data.n_units, MAX_ROWS),
