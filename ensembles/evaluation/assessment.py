@@ -176,7 +176,7 @@ def finish(
     warnings += audit_training(estimates[within], answers[within], most_used)
     warnings += audit_answers(headline, answers[0])
 
-    metrics = measure(headline, answers[0], model.aggregation.decision).model_copy(
+    metrics = measure(headline, answers[0], model.aggregation.decision, threads=threads).model_copy(
         update={
             "estimates": [
                 EstimatedError(method=each.method, description=each.description, error=own.mean(own.losses))
@@ -248,7 +248,7 @@ def evaluate_rows(
     """`evaluate_on` for rows that are encoded already."""
     estimate = score_rows(model, data, threads=threads, progress=progress)
     answers = estimate.answers(model)
-    metrics = measure(estimate, answers, model.aggregation.decision)
+    metrics = measure(estimate, answers, model.aggregation.decision, threads=threads)
     listed = EstimatedError(method=metrics.method, description=metrics.description, error=metrics.error)
     warnings = [*data.warnings, *audit_answers(estimate, answers)]
     return metrics.model_copy(update={"estimates": [listed], "warnings": warnings})

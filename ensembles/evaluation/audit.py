@@ -197,7 +197,7 @@ def _repeat_naturally(data: TrainingData, copy_of: Offsets) -> bool:
     if n_distinct < LEAST_ROWS_TO_JUDGE:
         return True
     # Separate events with the same features sometimes end differently. Copies never do.
-    distinct = data.take(first_rows).matrix
+    distinct = data.take(np.sort(first_rows)).matrix
     hashes = hash_rows(distinct)
     if _count_equal(hashes) > 0.1 * n_repeated:
         return True

@@ -15,8 +15,9 @@ from ensembles.evaluation.ranking import (
     roc_curve,
     threshold_scores,
 )
-from ensembles.evaluation.report import ClassScore, Confusion, Label, Metrics, Reliability, Scatter
+from ensembles.evaluation.report import ClassScore, Confusion, Label, Metrics, Reliability, Roc, Scatter
 from ensembles.model.aggregation import Decision, by_class
+from ensembles.parallel import map_in_order
 
 MAX_LISTED_CLASSES = 100
 MAX_RANKED_CLASSES = 30
@@ -26,7 +27,9 @@ RELIABILITY_EDGES = np.array([0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-def measure(estimate: Estimate, answers: Answers, decision: Decision, *, ranking: bool = True) -> Metrics:
+def measure(
+    estimate: Estimate, answers: Answers, decision: Decision, *, ranking: bool = True, threads: int | None = 1
+) -> Metrics:
     """`answers` are the estimate's, as served. Without `ranking`, metrics that sort the rows are left out."""
     target, loss = estimate.data.target, answers.losses
     error = answers.mean(loss)
@@ -41,7 +44,7 @@ def measure(estimate: Estimate, answers: Answers, decision: Decision, *, ranking
         if ranking and len(labels) == 2:
             details |= _two_class_details(answers, labels, decision)
         elif ranking:
-            details |= _many_class_details(answers, labels)
+            details |= _many_class_details(answers, labels, threads)
     if (folds := estimate.fold_of_row) is not None:
         totals, weights = np.bincount(folds, answers.weights * loss), np.bincount(folds, answers.weights)
         details["fold_errors"] = (totals[weights > 0] / weights[weights > 0]).tolist()
@@ -144,12 +147,13 @@ def _two_class_details(answers: Answers, labels: list[Label], decision: Decision
     }
 
 
-def _many_class_details(answers: Answers, labels: list[Label]) -> dict[str, Any]:
-    curves = []
-    for index in _commonest_classes(answers.y, len(labels), MAX_RANKED_CLASSES):
+def _many_class_details(answers: Answers, labels: list[Label], threads: int | None) -> dict[str, Any]:
+    def against_the_rest(index: int) -> Roc | None:
         ranking = rank(np.ascontiguousarray(answers.outputs[:, index]), answers.y == index, answers.weights)
-        if curve := roc_curve(ranking, labels[index], max_points=31):
-            curves.append(curve)
+        return roc_curve(ranking, labels[index], max_points=31)
+
+    ranked = _commonest_classes(answers.y, len(labels), MAX_RANKED_CLASSES).tolist()
+    curves = [curve for curve in map_in_order(against_the_rest, ranked, threads) if curve]
     likeliest = answers.outputs.argmax(axis=1)
     confidence = answers.outputs[np.arange(len(likeliest)), likeliest]
     return {
