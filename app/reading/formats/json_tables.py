@@ -30,7 +30,7 @@ _SHAPES = (
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _ESCAPE = re.compile(rb'\\["\\]')
 _OBJECT_START = re.compile(rb"\s*\{")
-_BLOCK = 2**22
+_BLOCK = 2**20
 _SLICE_BYTES = 2**19
 _STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|Infinity')
 _CONSTANTS = {b"NaN": b"null", b"Infinity": b"1e999"}
@@ -106,7 +106,7 @@ def _has_an_object_a_line(data: bytes) -> bool:
 def decode_json(data: bytes, decode: Callable[[bytes], Decoded], limits: Limits) -> Decoded:
     """`decode` is one of msgspec's. The bare NaN that Python and pandas write for a blank is read as null."""
     if 8 * len(data) > min(limits.max_bytes, 8 * limits.max_cells):
-        limits.check_cells(data.count(b","))
+        limits.check_cells(sum(block.count(b",") for block in _blocks(data)))
     _check_depth(data, limits.max_json_depth)
     try:
         try:
@@ -131,12 +131,15 @@ def _unreadable(error: Exception, data: bytes) -> InputError:
 
 def _check_depth(data: bytes, limit: int) -> None:
     """Refuse deep nesting before a recursive parser meets it."""
-    marks = np.frombuffer(
-        _ESCAPE.sub(b"", data).translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8
+    unescaped = _ESCAPE.sub(b"", data) if b"\\" in data else data
+    marks = b"".join(
+        block.translate(None, _NOT_STRUCTURE).replace(b'""', b"") for block in _blocks(unescaped)
     )
+    if len(marks) <= limit:
+        return
     depth, in_string = 0, False
-    for start in range(0, len(marks) if len(marks) > limit else 0, _BLOCK):
-        block = marks[start : start + _BLOCK]
+    for text in _blocks(marks):
+        block = np.frombuffer(text, np.uint8)
         quotes = block == ord('"')
         inside = np.logical_xor.accumulate(quotes) ^ in_string
         steps = np.where(inside | quotes, 0, np.where((block == ord("[")) | (block == ord("{")), 1, -1))
@@ -147,6 +150,11 @@ def _check_depth(data: bytes, limit: int) -> None:
                 field="file",
             )
         depth, in_string = depths[-1], inside[-1]
+
+
+def _blocks(data: bytes) -> Iterator[bytes]:
+    """A method of `bytes` holds the GIL, so other requests get a turn only between blocks."""
+    return (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
 
 
 def _value(data: bytes | Raw) -> Any:
