@@ -111,12 +111,23 @@ def interval_bounds(model: Model, matrix: Floats, predictions: Floats, level: fl
     above = np.interp(level, intervals.levels, intervals.factors)
     below = np.interp(level, intervals.levels, intervals.factors_below or intervals.factors)
     lower, upper = predictions - below * noise, predictions + above * noise
-    if (trend := intervals.trend) and trend.feature < matrix.shape[1]:  # an uploaded report can say anything
-        change = trend.slope * np.nan_to_num(matrix[:, trend.feature] - trend.since).clip(min=0)
+    trend = intervals.trend
+    if trend and trend.feature < len(model.schema.names):  # an uploaded report can say anything
+        change = _change_with_trend(model, matrix, predictions, trend)
         lower, upper = lower + change.clip(max=0), upper + change.clip(min=0)
     if intervals.is_never_negative:
         return lower.clip(min=0), upper.clip(min=0)
     return lower, upper
+
+
+def _change_with_trend(model: Model, matrix: Floats, predictions: Floats, trend: Trend) -> Floats:
+    """How far the trend will have carried each row's target past its prediction."""
+    elapsed = np.nan_to_num(matrix[:, trend.feature] - trend.since).clip(min=0)
+    # Splits on the month send a later date back to the level of a year before. That is made up for too.
+    at_end_of_training = model.outputs(model.schema.capped(matrix, trend.feature, trend.since))[:, 0]
+    direction = np.sign(trend.slope)
+    fallen_back = (direction * (at_end_of_training - predictions)).clip(min=0)
+    return np.asarray(trend.slope * elapsed + direction * fallen_back)
 
 
 def _noise(model: Model, matrix: Floats, floor: float) -> Floats:

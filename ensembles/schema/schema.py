@@ -233,6 +233,13 @@ class Schema:
         alone = Schema([column.name], {0: column}, np.ones(1, np.bool_))
         return alone.encode_columns({column.name: as_cells(values)}).matrix
 
+    def capped(self, matrix: Floats, position: int, highest: float) -> Floats:
+        """A copy of encoded rows in which one column is at most `highest`. A date's calendar parts follow."""
+        capped = np.array(matrix)
+        capped[:, position] = np.minimum(matrix[:, position], highest)
+        self._add_calendar_parts(capped)
+        return capped
+
     def _match(self, names: Sequence[str], findings: Findings, row: int | None = None) -> list[int]:
         positions, spare = match_names(self.names, names, row)
         findings.note_ignored(spare)

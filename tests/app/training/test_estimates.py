@@ -70,7 +70,7 @@ def test_a_trend_is_validated_forward_and_the_intervals_follow(client):
         np.sqrt(np.mean((reply["predictions"] - future["y"]) ** 2)), rel=0.33
     )
     far_future = daily_trend()[600:]
-    assert covered(predicted(client, job, far_future, interval=0.9), far_future["y"]) > 0.7
+    assert covered(predicted(client, job, far_future, interval=0.9), far_future["y"]) > 0.85
 
 
 def test_the_timeline_is_found_in_an_excluded_column_and_can_be_overridden(client):
