@@ -1,6 +1,7 @@
 """The ways to estimate a model's error: out of bag, by cross-validation, forward in time, on other rows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,11 @@ class Splitting(NamedTuple):
     scored: TrainingData
     folds: list[Fold]
 
+    def seen_by(self, fold: Fold) -> TrainingData:
+        """The rows that a fold trains on. A lone group is broken up, or no member could hold rows out."""
+        seen = self.training.take(fold.seen)
+        return replace(seen, groups=None) if seen.n_units == 1 else seen
+
 
 def score_rows(
     model: Model, data: TrainingData, *, threads: int | None, progress: Progress | None = None
@@ -72,6 +78,11 @@ def score_rows(
     scored = score(model, data, rows, threads=threads, progress=portion(progress))
     curve = error_curve([scored], len(rows))
     return Estimate("dataset", "Scored on another dataset.", data, scored.rows, scored.outputs, curve)
+
+
+def holdout(model: Model, validation: TrainingData, *, threads: int | None, progress: Progress) -> Estimate:
+    estimate = score_rows(model, validation, threads=threads, progress=progress)
+    return estimate._replace(method="holdout", description=HOLDOUT_DESCRIPTION)
 
 
 def out_of_bag(
@@ -148,7 +159,7 @@ def score_folds(
     parts = []
     for number, fold in enumerate(folds):
         step = portion(progress, number / len(folds), (number + 1) / len(folds))
-        model = train(number, splitting.training.take(fold.seen), portion(step, 0, 0.8))
+        model = train(number, splitting.seen_by(fold), portion(step, 0, 0.8))
         rows = fold.held[is_scored[fold.held]]
         parts.append(score(model, data, rows, threads=threads, progress=portion(step, 0.8, 0.85)))
         if increases is not None:

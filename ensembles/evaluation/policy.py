@@ -16,3 +16,8 @@ def can_estimate_out_of_bag(learner: Learner, n_units: int) -> bool:
     if learner.algorithm == RandomForest.algorithm:
         return votes_a_row > 0  # a forest's own measure, reported with its coverage however few the trees
     return votes_a_row > VOTES_NEEDED
+
+
+def members_voting_on_a_row(learner: Learner, n_units: int) -> range:
+    """As many members as vote on a row out of bag, for a forward estimate that differs in time alone."""
+    return range(max(round(learner.n_members * learner.sampling.held_out_share(n_units)), 1))

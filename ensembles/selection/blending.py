@@ -1,24 +1,36 @@
-"""Trains each of a plan's learners once, and makes one model of them, weighed by their out-of-bag answers."""
+"""Trains each of a plan's learners once, and makes one model of them, weighed by their held-out answers."""
 
 import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ensembles.arrays import Floats, Offsets
-from ensembles.evaluation.assessment import assess
+from ensembles.evaluation.assessment import finish
 from ensembles.evaluation.calibration import fit_calibration
-from ensembles.evaluation.estimates import Estimate, out_of_bag, score_folds, split_across
+from ensembles.evaluation.estimates import (
+    Estimate,
+    Splitting,
+    headline_first,
+    holdout,
+    in_two_parts_or_more,
+    out_of_bag,
+    score_folds,
+    split_across,
+    split_forward,
+)
 from ensembles.evaluation.options import Options
 from ensembles.evaluation.permutation import loss_increases
+from ensembles.evaluation.policy import members_voting_on_a_row
 from ensembles.folds import assign_folds
 from ensembles.learners import GradientBoosting, Learner
 from ensembles.model import Model
+from ensembles.model.aggregation import Calibration
 from ensembles.progress import OutOfTime, Progress, portion
 from ensembles.schema import TrainingData
 from ensembles.selection.leaderboard import Leaderboard, Standing
@@ -39,6 +51,30 @@ class Candidate(NamedTuple):
     seconds: float
 
 
+class Contest(NamedTuple):
+    """The candidates' answers for the same held-out rows, by which they are weighed."""
+
+    held_out: Estimate  # says which rows, and how they were held out; its own outputs are not used
+    outputs: list[Floats]
+    fold_of_row: Offsets
+
+    @property
+    def marks(self) -> Marks:
+        held_out = self.held_out
+        is_regression = not held_out.data.target.n_classes
+        return Marks.of(self.outputs, held_out.y, held_out.weights, is_regression=is_regression)
+
+    def blended(self, weights: Floats) -> Estimate:
+        return self.held_out._replace(outputs=np.average(self.outputs, axis=0, weights=weights), curve=[])
+
+    def unflattered(self) -> Estimate:
+        """The estimate for the weights that this contest chooses."""
+        outputs = blend_unflattered(self.outputs, self.marks, self.fold_of_row)
+        return self.held_out._replace(outputs=outputs, curve=[]).noting(
+            "Each part of the rows is blended with the weights that the others chose."
+        )
+
+
 def blend(
     plan: Plan, data: TrainingData, options: Options, *, seed: int, threads: int | None, progress: Progress
 ) -> Model:
@@ -46,49 +82,41 @@ def blend(
     later = _SCORING + (_VALIDATING_FORWARD if data.times is not None else 0) + (plan.folds or 0)
     training, report = portion(progress, 0, 1 / (1 + later)), portion(progress, 1 / (1 + later), 1)
     deadline = time.monotonic() + (plan.max_seconds or math.inf) / (1 + later)
+    validation = options.new_validation_rows(data)
     candidates = _train_all(plan.learners, data, options, seed, threads, training, deadline)
-    rows, outputs, marks = _held_out_answers(candidates, data)
-    weights, fold_of_row = greedy_weights(marks), assign_folds(data, None, seed)[rows]
-    chosen = [candidate for candidate, weight in zip(candidates, weights, strict=True) if weight]
-    shares = weights[weights > 0]
 
     def blend_fold(fold: int, seen: TrainingData, progress: Progress) -> Model:
         learners = [candidate.learner for candidate in candidates]
         again = _train_all(learners, seen, options, seed, threads, progress, math.inf)
-        return _join(
-            [candidate.model for candidate in again], greedy_weights(_held_out_answers(again, seen)[2])
-        )
+        return _join([each.model for each in again], greedy_weights(_contest_out_of_bag(again, seed).marks))
 
-    def retrain(seen: TrainingData, progress: Progress) -> Model:
-        steps = _steps(progress, len(chosen))
-        return _join(
-            [_regrow(each, seen, threads, step) for each, step in zip(chosen, steps, strict=True)], shares
-        )
-
-    in_bags = candidates[-1].estimate._replace(
-        rows=rows, outputs=blend_unflattered(outputs, marks, fold_of_row), curve=[]
-    )
-    estimates = [in_bags.noting("Each fifth of the rows is blended with the weights that the others chose.")]
+    contest = in_bags = _contest_out_of_bag(candidates, seed)
+    weights, estimates = greedy_weights(in_bags.marks), [in_bags.unflattered()]
     if plan.folds:
-        splitting = split_across(data, plan.folds, seed)
-        estimates.insert(
-            0, score_folds(blend_fold, splitting, threads=threads, progress=portion(report, 0, 0.7))
-        )
+        splitting, step = split_across(data, plan.folds, seed), portion(report, 0, 0.7)
+        estimates.insert(0, score_folds(blend_fold, splitting, threads=threads, progress=step))
+
+    if validation is None and (windows := split_forward(data)):
+        forward = _contest_forward(candidates, windows, threads, portion(report, 0.7, 1))
+        estimates = headline_first(forward.blended(weights), estimates)
+        if estimates[0].method == "forward" and forward.fold_of_row.any():
+            # Out of bag, a forest is asked about rows whose neighbours in time it saw, and boosting is not.
+            contest = forward._replace(held_out=estimates[0])
+            weights = greedy_weights(contest.marks)
+            estimates = [contest.unflattered(), *estimates[1:-1], in_bags.blended(weights)]
+
+    model = _join([candidate.model for candidate in candidates], weights)
+    if validation:
+        estimates.insert(0, holdout(model, validation, threads=threads, progress=portion(report, 0.7, 1)))
     increases = [
         loss_increases(each.model, data, each.learner.held_out(data, each.model.seed), threads=threads)
-        for each in chosen
+        for each, weight in zip(candidates, weights, strict=True)
+        if weight
     ]
-    model = assess(
-        _join([candidate.model for candidate in candidates], weights),
-        data,
-        estimates,
-        _blend_importances(increases, shares),
-        retrain=retrain,
-        options=options,
-        threads=threads,
-        progress=portion(report, 0.7, 1),
-    )
-    board = _leaderboard(plan, candidates, weights, marks, fold_of_row, threads)
+    importances = _blend_importances(increases, weights[weights > 0])
+    model = finish(model, data, estimates, importances, options=options, threads=threads)
+    board = _leaderboard(plan, candidates, weights, contest, threads)
+    progress(1)
     return replace(model, seed=seed, report=model.report | {"leaderboard": board.model_dump(mode="json")})
 
 
@@ -115,13 +143,10 @@ def _train_all(
         growing = _until(deadline if index or is_boosting else math.inf, step)
         with suppress(OutOfTime):
             if not is_boosting and learner.min_samples_leaf is None:
-                # The first forest finds how noisy the table is, and the others go by that.
-                leaf_size = (
-                    leaf_size
-                    or choose_leaf_size(
-                        learner, data, seed=seed, threads=threads, progress=portion(growing, 0, 0)
-                    ).min_samples_leaf
-                )
+                if leaf_size is None:  # The first forest finds how noisy the table is, for the others too.
+                    piloting = portion(growing, 0, 0)
+                    chosen = choose_leaf_size(learner, data, seed=seed, threads=threads, progress=piloting)
+                    leaf_size = chosen.min_samples_leaf
                 learner = learner.model_copy(update={"min_samples_leaf": leaf_size})
             # Seeds differ, or similar learners would draw the same rows and add little to each other.
             model = learner.grow(data, seed=seed ^ index, threads=threads, progress=growing)
@@ -151,38 +176,49 @@ def _scored(
     if model.classes is None or not options.calibrate:
         return model, estimate
     calibration = fit_calibration(estimate.outputs, estimate.y, estimate.weights)
-    part = model.aggregation.parts[0].model_copy(update={"calibration": calibration})
-    return model.aggregating(parts=[part]), estimate._replace(outputs=calibration.apply(estimate.outputs))
+    outputs = calibration.apply(estimate.outputs)
+    return _with_own_calibration(model, calibration), estimate._replace(outputs=outputs)
 
 
-def _held_out_answers(candidates: list[Candidate], data: TrainingData) -> tuple[Offsets, list[Floats], Marks]:
-    """The rows that every candidate scored, and their outputs and marks on those."""
+def _contest_out_of_bag(candidates: list[Candidate], seed: int) -> Contest:
+    """On the rows that every candidate scored."""
     estimates = [candidate.estimate for candidate in candidates]
     rows = reduce(np.intersect1d, (estimate.rows for estimate in estimates))
     outputs = [estimate.outputs[np.searchsorted(estimate.rows, rows)] for estimate in estimates]
-    marks = Marks.of(
-        outputs, data.y[rows], data.relative_weights[rows], is_regression=not data.target.n_classes
-    )
-    return rows, outputs, marks
+    held_out = estimates[-1]._replace(rows=rows)
+    return Contest(held_out, outputs, assign_folds(held_out.data, None, seed)[rows])
 
 
-def _regrow(candidate: Candidate, data: TrainingData, threads: int | None, progress: Progress) -> Model:
-    """The candidate on other rows, with as many members as vote on a row out of bag."""
-    learner, model = candidate.learner, candidate.model
-    members = range(max(round(learner.n_members * learner.sampling.held_out_share(data.n_units)), 1))
-    again = learner.grow(data, seed=model.seed, members=members, threads=threads, progress=progress)
-    calibration = model.aggregation.parts[0].calibration
-    return again.aggregating(
-        parts=[again.aggregation.parts[0].model_copy(update={"calibration": calibration})]
-    )
+def _contest_forward(
+    candidates: list[Candidate], windows: Splitting, threads: int | None, progress: Progress
+) -> Contest:
+    """On the latest periods, each answered by the candidates grown again on its past."""
+
+    def regrow(candidate: Candidate, window: int, past: TrainingData, progress: Progress) -> Model:
+        learner, model = candidate.learner, candidate.model
+        members = members_voting_on_a_row(learner, past.n_units)
+        again = learner.grow(past, seed=model.seed, members=members, threads=threads, progress=progress)
+        return _with_own_calibration(again, model.aggregation.parts[0].calibration)
+
+    estimates = [
+        score_folds(partial(regrow, candidate), in_two_parts_or_more(windows), threads=threads, progress=step)
+        for candidate, step in zip(candidates, _steps(progress, len(candidates)), strict=True)
+    ]
+    periods = estimates[0].fold_of_row
+    assert periods is not None
+    return Contest(estimates[0], [estimate.outputs for estimate in estimates], periods)
+
+
+def _with_own_calibration(model: Model, calibration: Calibration | None) -> Model:
+    """It goes in the model's one part, where it will stay in a blend."""
+    (part,) = model.aggregation.parts
+    return model.aggregating(parts=[part.model_copy(update={"calibration": calibration})])
 
 
 def _join(models: list[Model], weights: Floats) -> Model:
     """One model with a part for each that has weight."""
-    models, weights = (
-        [model for model, weight in zip(models, weights, strict=True) if weight],
-        weights[weights > 0],
-    )
+    models = [model for model, weight in zip(models, weights, strict=True) if weight]
+    weights = weights[weights > 0]
     if len(models) == 1:
         return models[0]
     firsts = np.cumsum([0, *(len(model.members) for model in models)]).tolist()
@@ -215,18 +251,12 @@ def _blend_importances(tables: list[Floats], weights: Floats) -> Floats:
 
 
 def _leaderboard(
-    plan: Plan,
-    candidates: list[Candidate],
-    weights: Floats,
-    marks: Marks,
-    fold_of_row: Offsets,
-    threads: int | None,
+    plan: Plan, candidates: list[Candidate], weights: Floats, contest: Contest, threads: int | None
 ) -> Leaderboard:
+    marks, fold_of_row = contest.marks, contest.fold_of_row
     folds = [marks.only(fold_of_row == fold) for fold in np.unique(fold_of_row)]
-    scores, by_fold = (
-        marks.losses(marks.by_candidate),
-        np.array([fold.losses(fold.by_candidate) for fold in folds]),
-    )
+    scores = marks.losses(marks.by_candidate)
+    by_fold = np.array([fold.losses(fold.by_candidate) for fold in folds])
     standings = []
     for rank, index in enumerate(np.argsort(scores, kind="stable").tolist(), start=1):
         learner, model, estimate, seconds = candidates[index]
@@ -248,7 +278,7 @@ def _leaderboard(
         standings.append(standing)
     return Leaderboard(
         metric=plan.metric,
-        method="out_of_bag",
+        method=contest.held_out.method,
         folds=len(folds),
         n_planned=len(plan.learners),
         trials=standings,

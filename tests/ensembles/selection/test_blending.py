@@ -63,6 +63,28 @@ def test_a_table_in_time_is_validated_forward():
     assert [estimate["method"] for estimate in metrics["estimates"]] == ["forward", "out_of_bag"]
 
 
+def test_where_the_future_is_harder_the_weights_come_from_the_latest_periods():
+    """The target wanders, which a forest can follow out of bag from each row's neighbours in time."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(2400, 4)), columns=list("abcd"))
+    y = 3 * X.sum(axis=1) + np.repeat(random.normal(0, 4, 100), 24)
+    X["hour"] = pd.date_range("2020-01-01", periods=2400, freq="h")
+    report = auto(TrainingData.prepare(X, y)).report
+    board = ensembles.Leaderboard(**report["leaderboard"])
+    assert (report["metrics"]["method"], board.method, board.folds) == ("forward", "forward", 3)
+    out_of_bag = report["metrics"]["estimates"][1]["error"] ** 0.5
+    assert board.trials[0].score > 1.1 * out_of_bag
+    assert board.trials[0].weight > board.trials[-1].weight
+
+
+def test_validation_rows_give_the_headline():
+    X, y = mixed_table("binary", 300)
+    data = TrainingData.prepare(X[:200], y[:200])
+    validation = TrainingData.encoded_for(data.schema, data.target, X[200:], y[200:])
+    metrics = auto(data, options=ensembles.Options(validation)).report["metrics"]
+    assert (metrics["method"], metrics["n_rows"]) == ("holdout", 100)
+
+
 def test_when_time_is_up_boosting_keeps_its_rounds_and_no_more_candidates_start(monkeypatch):
     data = TrainingData.prepare(*mixed_table("regression", 600))
     # A clock that moves by a second whenever it is read, which is once for each turn of a sequence.
