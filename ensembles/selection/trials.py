@@ -183,8 +183,8 @@ def run_trials(
 
         with suppress(_OutOfTime):
             watch_clock(0)
-            seen, held = splitting.folds[fold]
-            tables = data.take(seen), splitting.scored.take(held)
+            rows = splitting.folds[fold]
+            tables = splitting.seen_by(rows), splitting.scored.take(rows.held)
             return _run_fold(plan, family, *tables, options, seed, own_threads, watch_clock, weigh=fold == 0)
         return None
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics as reference
 
 import ensembles
-from ensembles import RandomForest, Search, TrainingData
+from ensembles import GradientBoosting, RandomForest, Search, TrainingData
 from ensembles.evaluation.calibration import fit_calibration
 from ensembles.model.aggregation import Calibration
 from ensembles.sklearn import EnsembleClassifier
@@ -151,6 +151,13 @@ def test_a_search_on_a_trend_is_ranked_forward():
     report = ensembles.search(plan, TrainingData.prepare(*apart(daily_trend(400))), seed=0).report
     assert (report["leaderboard"]["method"], report["leaderboard"]["folds"]) == ("forward", 3)
     assert [estimate["method"] for estimate in report["metrics"]["estimates"]] == ["forward", "out_of_bag"]
+
+
+def test_boosting_is_validated_forward_though_the_past_is_all_one_group():
+    data = TrainingData.prepare(*apart(daily_trend(120)), groups=np.arange(120) // 60)
+    learner = GradientBoosting(max_iter=16)
+    metrics = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report["metrics"]
+    assert "forward" in [estimate["method"] for estimate in metrics["estimates"]]
 
 
 def test_the_scikit_learn_classifier_agrees_with_an_evaluated_model():
