@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from python_multipart import FormParser
@@ -62,6 +63,7 @@ async def receive_file(request: Request, folder: Path, check_start: CheckStart |
     return folder / "upload"
 
 
+@lru_cache(maxsize=64)
 def charset_of(content_type: str | bytes | None) -> str | None:
     return parse_options_header(content_type)[1].get(b"charset", b"").decode("latin-1") or None
 

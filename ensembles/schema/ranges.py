@@ -57,8 +57,9 @@ class Ranges(NamedTuple):
         margin = np.where(is_date, np.maximum(margin, _YEAR), margin)
         stays_off_zero = is_checked & ~is_date & (self.low > width / 10)
         lower, tiny = self.low - margin, np.where(stays_off_zero, self.low / _TINY_RATIO, -np.inf)
+        upper, floor = np.nan_to_num(self.high + margin), np.nan_to_num(np.maximum(lower, tiny))
         # Shaped as a row, they are compared with one row in half the time.
-        return Bounds(lower[None], (self.high + margin)[None], tiny[None], np.maximum(lower, tiny)[None])
+        return Bounds(lower[None], upper[None], tiny[None], floor[None])
 
     def stored(self) -> StoredRanges:
         reach = self.reach.astype(int).tolist()
@@ -68,7 +69,7 @@ class Ranges(NamedTuple):
 class Bounds(NamedTuple):
     """A value is far below `lower` or above `upper`, or if it is less than `tiny` in size but not 0.
 
-    The last finds kilograms sent for grams. No value from `floor` to `upper` is far.
+    The last finds kilograms sent for grams. No value from `floor` to `upper` is far, and both are finite.
     """
 
     lower: Floats
@@ -76,10 +77,11 @@ class Bounds(NamedTuple):
     tiny: Floats
     floor: Floats
 
-    def find_far(self, values: Floats) -> Flags | None:
-        """None, after the fewest steps, for the usual rows."""
-        if not np.count_nonzero((values < self.floor) | (values > self.upper)):
-            return None
+    def count_unusual(self, values: Floats) -> int:
+        """The values that are blank or infinite, or may be far. For most requests there is none."""
+        return values.size - int(np.count_nonzero((values >= self.floor) & (values <= self.upper)))
+
+    def find_far(self, values: Floats) -> Flags:
         is_tiny = (np.abs(values) < self.tiny) & (values != 0)
         far: Flags = (values < self.lower) | (values > self.upper) | is_tiny
         return far

@@ -169,7 +169,7 @@ class Schema:
         for at in np.flatnonzero(has_blanks).tolist():
             low[at], high[at] = np.fmin.reduce(values[:, at]), np.fmax.reduce(values[:, at])
         if np.isinf(low).any() or np.isinf(high).any():
-            self._count_blanks(matrix, 0)  # It names the infinite cell.
+            self._refuse_infinity(values, 0)
         is_category = self.feature_levels[: len(self.names)] > 0
         return Schema(self.names, self._detailed, has_blanks, Ranges.learn(values, low, high, ~is_category))
 
@@ -299,13 +299,13 @@ class Schema:
         return numbers
 
     def _finish(self, matrix: Floats, findings: Findings) -> Encoded:
-        blanks = self._count_blanks(matrix, findings.n_rows)
-        if blanks is not None:
-            for at in np.flatnonzero((blanks > 0) & ~self._has_blanks):
-                name = self.names[at]
-                findings.blank_rows[name] = findings.blank_rows.get(name, 0) + int(blanks[at])
-        if findings.checks_ranges and self._ranges:
-            self._note_far_values(matrix, findings)
+        values = matrix[:, : len(self.names)] if self._parts else matrix
+        if not (findings.checks_ranges and self._ranges):
+            self._note_blanks(values, findings)
+        elif n_unusual := self._bounds.count_unusual(values):
+            n_blanks = self._note_blanks(values, findings)
+            if n_unusual > n_blanks:
+                self._note_far_values(values, findings)
         if findings.unseen_levels:
             self._blank_unseen_levels(matrix, findings)
         if self._parts:
@@ -313,19 +313,24 @@ class Schema:
         findings.n_rows += len(matrix)
         return Encoded(matrix, findings.warnings())
 
-    def _count_blanks(self, matrix: Floats, first_row: int) -> Positions | None:
-        """The blanks in each column, or None when there are none at all. An infinity is refused."""
-        values = matrix[:, : len(self.names)] if self._parts else matrix
-        finite = np.isfinite(values)
-        if np.count_nonzero(finite) == finite.size:
-            return None
-        if (infinite := np.isinf(values, out=finite)).any():
+    def _note_blanks(self, values: Floats, findings: Findings) -> int:
+        """Note those in columns that had none in training, and count all. An infinity is refused."""
+        is_finite = np.isfinite(values)
+        if np.count_nonzero(is_finite) == is_finite.size:
+            return 0
+        self._refuse_infinity(values, findings.n_rows)
+        blanks = len(values) - is_finite.sum(axis=0)
+        for at in np.flatnonzero((blanks > 0) & ~self._has_blanks):
+            name = self.names[at]
+            findings.blank_rows[name] = findings.blank_rows.get(name, 0) + int(blanks[at])
+        return int(blanks.sum())
+
+    def _refuse_infinity(self, values: Floats, first_row: int) -> None:
+        if (infinite := np.isinf(values)).any():
             row, at = map(int, np.argwhere(infinite)[0])
             raise cell_error(
                 self.names[at], first_row + row, float(values[row, at]), "is not a finite number"
             )
-        counts: Positions = np.isnan(values, out=finite).sum(axis=0)
-        return counts
 
     @cached_property
     def _bounds(self) -> Bounds:
@@ -334,11 +339,8 @@ class Schema:
         is_date[[at for at, column in self._converted if column.type == "datetime"]] = True
         return self._ranges.bounds(is_date)
 
-    def _note_far_values(self, matrix: Floats, findings: Findings) -> None:
-        values = matrix[:, : len(self.names)] if self._parts else matrix
+    def _note_far_values(self, values: Floats, findings: Findings) -> None:
         far = self._bounds.find_far(values)
-        if far is None:
-            return
         for at in np.flatnonzero(far.any(axis=0)).tolist():
             column, rows = self.columns[at], np.flatnonzero(far[:, at])
             findings.far_rows[column.name] = findings.far_rows.get(column.name, 0) + len(rows)
