@@ -30,7 +30,7 @@ class Entrant(NamedTuple):
 def run(job: JobContext) -> Outcome:
     spec = ComparisonSpec(**job.spec)
     entrants = [_load(job, ref, spec.target) for ref in spec.models]
-    warnings = [f"{each.version.ref}: {warning}" for each in entrants for warning in each.rows.warnings]
+    warnings = _reading_warnings(entrants)
     if spec.target is None:
         kept, n_left_out = np.arange(entrants[0].rows.n_rows), 0
     else:
@@ -63,6 +63,20 @@ def _load(job: JobContext, ref: str, target: str | None) -> Entrant:
         warnings.append(f"Rows with a label that the model never saw count as errors: {n_unknown:,}.")
     rows = TrainingData(model.schema, model.target, matrix, y, None, None, {}, warnings=tuple(warnings))
     return Entrant(version, model, rows)
+
+
+def _reading_warnings(entrants: list[Entrant]) -> list[str]:
+    """A warning that every version gives is listed once. Any other names its version."""
+    shared = [
+        text for text in entrants[0].rows.warnings if all(text in each.rows.warnings for each in entrants)
+    ]
+    own = [
+        f"{each.version.ref}: {text}"
+        for each in entrants
+        for text in each.rows.warnings
+        if text not in shared
+    ]
+    return shared + own
 
 
 def _fair_rows(job: JobContext, entrants: list[Entrant], warnings: list[str]) -> tuple[Offsets, int]:

@@ -35,7 +35,7 @@ class UploadOptions(ReadOptions, extra="forbid"):
         description="Texts that stand for a blank, such as -999.",
     )
     decimal: Literal[".", ","] | None = Field(
-        default=None, title="Decimal mark", description="The decimal mark."
+        default=None, title="Decimal mark", description="A point as in 29.85, or a comma as in 29,85."
     )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
         default=None, description="How to read 01/02/2024."

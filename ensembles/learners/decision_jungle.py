@@ -25,7 +25,7 @@ class DecisionJungle(Learner):
 
     algorithm = "decision_jungle"
 
-    n_estimators: parameters.NEstimators = 8
+    n_estimators: parameters.NEstimators = Field(default=8, title="Number of DAGs")
     max_depth: StrictInt = Field(default=32, ge=1, le=1024, description="The most splits on a path.")
     max_width: StrictInt = Field(
         default=_DEFAULT_WIDTH, ge=2, le=2**31 - 1, description="The most nodes on a level."
@@ -33,6 +33,7 @@ class DecisionJungle(Learner):
     max_features: parameters.MaxFeatures = "auto"
     search: Literal["lsearch", "cluster"] = Field(
         default="lsearch",
+        title="Wiring search",
         description="LSearch refits splits to the shared children; ClusterSearch only merges.",
     )
     max_passes: StrictInt = Field(

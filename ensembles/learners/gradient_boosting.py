@@ -46,11 +46,18 @@ class GradientBoosting(Learner):
         "auto is 60%, or fewer on a wide table.",
     )
     n_bags: StrictInt = Field(
-        default=5, ge=2, le=20, description="The number of sequences, and of the folds that stop them."
+        default=5,
+        ge=2,
+        le=20,
+        title="Number of sequences",
+        description="The number of sequences, and of the folds that stop them.",
     )
-    max_iter: StrictInt = Field(default=3000, ge=1, le=100_000, description="The most rounds in a sequence.")
+    max_iter: StrictInt = Field(
+        default=3000, ge=1, le=100_000, title="Max rounds", description="The most rounds in a sequence."
+    )
     n_iter_no_change: parameters.Count | None = Field(
         default=48,
+        title="Rounds without gain",
         description="Stop after this many rounds with no gain on the held-out fold; null for never.",
     )
     learning_rate: parameters.Share | None = Field(

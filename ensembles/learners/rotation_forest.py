@@ -29,13 +29,15 @@ class RotationForest(RandomForest):
         default=None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 4 unless n_groups is given."
     )
     n_groups: parameters.Count | None = Field(
-        default=None, description="The number of groups, in place of group_size."
+        default=None, title="Number of groups", description="The number of groups, in place of group_size."
     )
     class_subsets: StrictBool = Field(
         default=True, description="Whether each group's components come from a random subset of the classes."
     )
     pca_sample_share: parameters.Share = Field(
-        default=0.75, description="The share of those rows drawn to find the components."
+        default=0.75,
+        title="PCA sample share",
+        description="The share of those rows drawn to find the components.",
     )
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ def test_the_list_keeps_up_and_a_job_says_what_it_did_and_can_be_deleted(page, c
     row = page.get_by_role("row", name=job["model"])
     expect(row).to_contain_text(re.compile(r"penguins.csv.*succeeded.*\d s"))
     row.get_by_role("link", name="Random forest for sex").click()
-    expect(page.locator(".facts")).to_contain_text(re.compile(r"penguins.csv.*Elapsed[\d.]+ s.*Max depth7"))
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"penguins.csv.*Elapsed<?[\d.]+ s.*Max depth7"))
     press(page, "Delete")
     press(page, "Delete the job")
     expect_page(page, "Jobs")

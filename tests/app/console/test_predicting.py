@@ -27,6 +27,24 @@ def test_a_dropped_file_is_predicted_with_its_ids_and_reasons(page, client, chur
     assert saved["customer_id"].tolist() == NEW_ROWS["customer_id"].tolist()
     assert saved["prediction"].tolist() == served["predictions"]
     assert saved["reason_1"].mode()[0] == "fee"
+    expect(page.locator(".facts")).to_contain_text("Columns keptcustomer_idReasonsThe 3 strongest")
+    expect(page.get_by_role("row", name="C1-00000")).to_contain_text(
+        f"{saved['reason_2'][0]} {saved['contribution_2'][0]:+.1%}".replace("-", "\N{MINUS SIGN}")
+    )
+
+
+@pytest.mark.long
+def test_predicted_numbers_come_with_the_chosen_interval(page, client, penguins):
+    model = train(client, penguins, "body_mass_g", params=FEW_TREES)["model"]
+    visit(page, f"#/models/{model}/predict")
+    page.get_by_label("stored dataset").select_option(penguins)
+    page.get_by_label("Interval").select_option("80%")
+    press(page, "Predict")
+    first = pd.read_csv(download(page, "Download CSV")).iloc[0]
+    expect(page.locator(".facts")).to_contain_text("Interval80.0%")
+    expect(page.get_by_role("row").nth(1).get_by_role("cell")).to_have_text(
+        [f"{first[name]:,.0f}" for name in ("prediction", "lower", "upper")]
+    )
 
 
 def test_an_edited_row_marks_its_answer_and_a_mistyped_number_is_not_sent(page, churn):

@@ -22,6 +22,8 @@ def test_a_threshold_chosen_on_the_chart_is_kept_in_a_new_version(page, client, 
     plot.click(position={"x": 0.3 * plot.bounding_box()["width"], "y": 50}, force=True, delay=100)
     recall = next(each["recall"] for each in metrics["thresholds"] if each["threshold"] == 0.3)
     expect(page.get_by_role("status")).to_contain_text(re.compile(f"At 0.30, .* recall {recall:.1%}"))
+    chart, slider = plot.bounding_box(), page.get_by_role("slider").bounding_box()
+    assert slider["x"] + slider["width"] / 2 == pytest.approx(chart["x"] + chart["width"] / 2, abs=2)
     press(page, "Keep it in a new version")
     expect_page(page, "console-churn:2")
     assert client.get("/models/console-churn:2/metrics").json()["threshold"] == 0.3
@@ -35,6 +37,7 @@ def test_evaluating_on_a_dropped_file(page, client, churn):
     expect(page.get_by_label("Confusion matrix")).to_be_visible()
     result = client.get(f"/jobs/{shown_id(page)}").json()["result"]
     expect(page.locator(".scores dd").first).to_have_text(f"{result['accuracy']:.1%}")
+    expect(page.get_by_text("How rows were held out")).to_have_count(0)
     visit(page, "#/jobs")
     expect(page.get_by_role("row", name="later.csv")).to_contain_text(f"Error {result['error']:.1%}")
 
@@ -54,6 +57,13 @@ def test_many_classes_show_their_mistakes_and_each_has_a_dependence(page, client
     expect(page.get_by_label("Commonest mistakes").locator(".number").first).to_have_text(str(mistakes.max()))
     page.get_by_label("Class for partial dependence").select_option("Q")
     expect(page.get_by_role("img", name="Partial dependence")).to_contain_text("Probability of class Q")
+
+    scoring = {"dataset_id": job["dataset_id"], "explain": 1}
+    scored = client.post(f"/models/{job['model']}/scores?wait=60", json=scoring).json()
+    visit(page, f"#/jobs/{scored['id']}")
+    preview = page.get_by_role("table").first
+    expect(preview.get_by_role("columnheader")).to_have_text(["Prediction", "Its probability", "Reason 1"])
+    expect(preview.get_by_role("row").nth(1)).to_have_text(re.compile(r"^A>?\d\d\.\d%x \+\d\d\.\d%$"))
 
 
 @pytest.mark.long
@@ -120,8 +130,8 @@ def test_a_boosted_model_is_trained_from_the_form_and_read_tree_by_tree(page, cl
     page.get_by_label("Model name").fill("boosted")
     unfold(page, "Parameters")
     page.get_by_label("Monotone", exact=True).fill("fee: 1")
-    page.get_by_label("Max iter").fill("30")
-    page.get_by_label("no change").select_option("None")
+    page.get_by_label("Max rounds").fill("30")
+    page.get_by_label("Rounds without gain").select_option("None")
     press(page, "Train")
     expect_page(page, "boosted:1")
     params = client.get("/models/boosted").json()["params"]
@@ -132,6 +142,22 @@ def test_a_boosted_model_is_trained_from_the_form_and_read_tree_by_tree(page, cl
     rules = client.get("/models/boosted/members/0", params={"tree": 7, "depth": 3, "format": "rules"}).text
     expect(page.locator("pre")).to_have_text(rules)
     expect(page.locator("main")).to_contain_text("one of 30 trees")
+
+
+@pytest.mark.long
+def test_a_blend_is_described_by_its_parts_in_the_forms_words(page, client, penguins):
+    job = train(client, penguins, "body_mass_g", algorithm="auto")
+    parts = [each["params"] for each in client.get(f"/models/{job['model']}").json()["params"]["averaged"]]
+    n_trees = sum(params.get("n_estimators", 0) for params in parts)
+    visit(page, f"#/models/{job['model']}")
+    expect(page.locator(".heading")).to_contain_text(f"5 boosted sequences and {n_trees} trees")
+    expect(page.get_by_role("columnheader", name="RMSE", exact=True)).to_be_visible()
+    expect(page.locator(".facts")).to_contain_text(re.compile("Gradient boosting, with .*Max rounds: "))
+    expect(page.locator("main")).not_to_contain_text(re.compile("member|max_features"))
+    open_tab(page, "Structure")
+    page.get_by_label(f"Boosted sequence or tree (0 to {n_trees + 4})").fill(str(n_trees + 4))
+    page.keyboard.press("Tab")
+    expect(page.get_by_label("Its tree")).to_be_hidden()
 
 
 @pytest.mark.long

@@ -30,7 +30,7 @@ def test_parameters_reach_the_job_and_back_finds_the_form_as_it_was(page, client
     fill_in(page, penguins, "species", "narrow-jungle")
     page.get_by_role("radio", name="Decision jungle").check()
     page.get_by_label("Max width").fill("8")
-    page.get_by_label("Number of").fill("3")
+    page.get_by_label("Number of DAGs").fill("3")
     page.get_by_label("Class weight").select_option("balanced")
     page.get_by_label("Max features").select_option("A number…")
     page.locator(".field", has_text="Max features").locator("input").fill("1.0")
@@ -70,7 +70,24 @@ def test_several_values_make_a_search(page, penguins):
     page.get_by_label("Max depth").fill("1, 4")
     press(page, "Train")
     expect_page(page, "searched:1")
-    expect(page.get_by_role("row", name="chosen")).to_contain_text("max_depth: 4")
+    expect(page.get_by_role("row", name="chosen")).to_contain_text("Max depth: 4")
+
+
+@pytest.mark.long
+def test_a_range_makes_a_search_and_reads_back_as_it_was_typed(page, client, penguins):
+    fill_in(page, penguins, "species", "ranged")
+    page.get_by_role("radio", name="Decision tree").check()
+    page.get_by_label("Max depth").fill("2 to 5")
+    unfold(page, "More options")
+    page.get_by_label("Seed").fill("1")
+    press(page, "Train")
+    expect_page(page, "ranged:1")
+    trials = client.get("/models/ranged/leaderboard").json()["trials"]
+    assert {trial["params"]["max_depth"] for trial in trials} == {2, 3, 4, 5}
+    visit(page, f"#/jobs/{client.get('/models/ranged').json()['job_id']}")
+    expect(page.locator(".facts")).to_contain_text("Decision tree trialsMax depth: 2 to 5")
+    visit(page, f"#/datasets/{penguins}?like=ranged")
+    expect(page.get_by_label("Max depth")).to_have_value("2 to 5")
 
 
 @pytest.mark.long

@@ -78,3 +78,17 @@ def test_drift_shows_the_column_that_moved(page, client, churn):
     page.get_by_label("Period").select_option("The last 7 days")
     expect(page.get_by_role("row", name="drifted")).to_have_text(re.compile("^fee"))
     expect(page.get_by_role("img", name="Values of fee")).to_contain_text("In training")
+    expect(page.locator("main")).to_contain_text("The probability of class yes")
+
+
+@pytest.mark.long
+def test_a_comparison_gives_a_shared_warning_once_and_names_the_version_of_any_other(page, client, churn):
+    for features in ["fee", "plan"], ["fee", "plan", "year"]:
+        train(client, churn["dataset_id"], "left", model="warned", params=FEW_TREES, features=features)
+    rows = customers(50, seed=8)
+    rows.loc[0, ["plan", "year"]] = "gold", None
+    request = {"models": ["warned:1", "warned:2"], "dataset_id": upload(client, rows)["id"]}
+    visit(page, f"#/jobs/{client.post('/comparisons?wait=60', json=request).json()['id']}")
+    expect(page.locator(".notice")).to_have_text(
+        [re.compile("^Levels .*gold"), re.compile("^warned:2: .*year")]
+    )

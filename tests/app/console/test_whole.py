@@ -89,6 +89,7 @@ def test_versions_compare_and_promote_in_a_narrow_window(browser, server, client
             visit(page, f"#/{address}")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
             expect(page.locator("main .error")).to_have_count(0)
+        expect(page.get_by_role("row", name=re.compile(r"Made of \d+ trees \d+ DAGs"))).to_be_visible()
         expect(
             page.get_by_role("row", name=re.compile("Algorithm Random forest Decision jungle"))
         ).to_be_visible()

@@ -1,11 +1,12 @@
 // The table of a dataset's columns, where the user ticks those to train on and corrects their types.
 
 import { button, fill, h, searchBox, select } from "../parts/dom.js";
-import { cellNumber, count, instant, percent, plural, shorten } from "../parts/format.js";
+import { cellNumber, count, instant, number, percent, plural, shorten } from "../parts/format.js";
 import { withMentions } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
 
 const MOST_UNSCROLLED = 30;
+const MOST_NAMED_VALUES = 3;
 const TYPES = ["numeric", "categorical", "datetime", "text"];
 
 /** It is also the control for the option `features`: undefined while the ticks are the server's own choice. */
@@ -100,12 +101,15 @@ export function columnsTable(dataset, correction) {
   };
 }
 
-function values({ type, min, max, mean, top }) {
-  if (min == null)
-    return top
-      .slice(0, 3)
-      .map((each) => `${shorten(each.value, 24)} (${count(each.count)})`)
-      .join(", ");
+function values({ type, min, max, mean, top, distinct }) {
+  if (min == null) {
+    const named = top.slice(0, MOST_NAMED_VALUES);
+    const texts = named.map(
+      (each) => shorten(each.value, 30) + (each.count > 1 ? `\u00a0(${count(each.count)})` : ""),
+    );
+    return texts.join(", ") + (distinct > named.length ? ",\u00a0…" : "");
+  }
   if (type === "datetime") return `${instant(min)} to ${instant(max)}`;
-  return `${cellNumber(min)} to ${cellNumber(max)}, mean ${cellNumber(mean)}`;
+  const show = max >= 10_000 ? number : cellNumber;
+  return `${show(min)} to ${show(max)}, mean ${show(mean)}`;
 }

@@ -1,8 +1,9 @@
 // Between the training form's flat values and the body of POST /jobs.
 
 import { path, send } from "../parts/api.js";
+import { asRange } from "../parts/controls.js";
 
-/** Whatever is not one of the job's `options` is a parameter. Any that lists several values makes a search. */
+/** Whatever is not one of the job's `options` is a parameter. Any with a list or a range makes a search. */
 export function toRequest(values, dataset, options) {
   const pick = (test) => Object.fromEntries(Object.entries(values).filter(([name]) => test(name)));
   const { algorithm, features, ...request } = pick((name) => name in options);
@@ -12,9 +13,19 @@ export function toRequest(values, dataset, options) {
     dataset_id: dataset.id,
     features: features?.filter((name) => !roles.includes(name)),
   });
-  if (!Object.values(params).some(Array.isArray)) return { ...request, algorithm, params };
-  const lists = Object.entries(params).map(([name, value]) => [name, [value].flat()]);
-  return { ...request, search: { space: [{ algorithm, params: Object.fromEntries(lists) }] } };
+  const isSearch = Object.values(params).some((value) => Array.isArray(value) || asRange(value));
+  if (!isSearch) return { ...request, algorithm, params };
+  const tried = Object.entries(params).map(([name, value]) => [name, asRange(value) ?? [value].flat()]);
+  return { ...request, search: { space: [{ algorithm, params: Object.fromEntries(tried) }] } };
+}
+
+/** The values that a region of a search tries for each parameter, as they are typed in the form. */
+export function triedValues({ params }) {
+  function typed(tried) {
+    if (Array.isArray(tried)) return tried.length === 1 ? tried[0] : tried;
+    return tried?.low == null ? tried : `${tried.low} to ${tried.high}`;
+  }
+  return Object.fromEntries(Object.entries(params).map(([name, tried]) => [name, typed(tried)]));
 }
 
 export function fromRequest({ params, search, features, exclude = [], ...request }, dataset) {
@@ -26,11 +37,7 @@ export function fromRequest({ params, search, features, exclude = [], ...request
   };
   if (!search) return values;
   const [region] = search.space;
-  const tried = Object.entries(region.params).map(([name, list]) => [
-    name,
-    Array.isArray(list) && list.length === 1 ? list[0] : list,
-  ]);
-  return { ...values, algorithm: region.algorithm, ...Object.fromEntries(tried) };
+  return { ...values, algorithm: region.algorithm, ...triedValues(region) };
 }
 
 /** JavaScript has one kind of number, but to a parameter 1 is a count and 1.0 a share. So 1.0 is kept as text. */

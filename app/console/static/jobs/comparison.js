@@ -3,26 +3,34 @@
 import { promote } from "../models/promoting.js";
 import { getIfThere, path } from "../parts/api.js";
 import { badge, button, card, h } from "../parts/dom.js";
-import { count, fixed, number, percent, plural, signed, words } from "../parts/format.js";
+import { alike, count, number, percent, plural, signed } from "../parts/format.js";
 import { table } from "../parts/tables.js";
+import { metricFormat, metricName } from "../parts/terms.js";
 import { modelLink } from "./describing.js";
 
-const METRICS = {
-  accuracy: ["Accuracy", percent],
-  error: ["Error", percent],
-  log_loss: ["Log loss", fixed],
-  auc: ["AUC", fixed],
-  rmse: ["RMSE", number],
-  mae: ["MAE", number],
-};
-const metricName = (metric) => METRICS[metric]?.[0] ?? words(metric);
-const change = (metric, amount) => (amount == null ? "–" : signed(amount, METRICS[metric]?.[1]));
-const interval = ({ metric, low, high }) =>
-  low == null ? "–" : `${change(metric, low)} to ${change(metric, high)}`;
+const MEASURES = ["accuracy", "log_loss", "auc", "rmse", "mae"];
+
+/** The table's columns for a difference and its interval. Those in the target's units share their decimals. */
+function differenceColumns(items) {
+  const inUnits = alike(items.flatMap(({ low, high, difference }) => [low, high, difference]));
+  function change({ metric }, amount) {
+    const show = metricFormat(metric);
+    return amount == null ? "–" : signed(amount, show === number ? inUnits : show);
+  }
+  const interval = (each) =>
+    each.low == null ? "–" : `${change(each, each.low)} to ${change(each, each.high)}`;
+  return [
+    ["Difference", (each) => change(each, each.difference), "number"],
+    ["95% interval", interval, "number.muted.optional"],
+  ];
+}
 
 export async function comparisonCards({ result }) {
-  const first = result.models[0].model;
+  const [first, ...others] = result.models.map(({ model }) => model);
+  const isPair = others.length === 1;
+  const subject = isPair ? others[0] : "Each version";
   const versions = await Promise.all(result.models.map(({ model }) => getIfThere(path`models/${model}`)));
+  const metric = result.segments[0]?.metric;
   const verdict = result.best
     ? `${result.best} does best`
     : result.differences.length
@@ -33,18 +41,22 @@ export async function comparisonCards({ result }) {
     result.differences.length > 0 &&
       card(
         "Differences",
-        `Each version minus ${first}. A difference is clear if its interval excludes 0.`,
-        differencesTable(result.differences),
+        `${subject} minus ${first}. A difference is clear if its interval excludes 0.`,
+        differencesTable(result.differences, isPair),
       ),
     result.segments.length > 0 &&
-      card("Where they differ most", `Each version against ${first}.`, segmentsTable(result.segments)),
+      card(
+        "Where they differ most",
+        metric
+          ? `${subject} minus ${first}, by ${metricName(metric).replace("Error", "error rate")}. Below 0 is better.`
+          : `${subject} against ${first}.`,
+        segmentsTable(result.segments, isPair),
+      ),
   ];
 }
 
 function versionsTable(models, versions) {
-  const measured = Object.entries(METRICS).filter(
-    ([key]) => key !== "error" && models[0].metrics?.[key] != null,
-  );
+  const measured = MEASURES.filter((key) => models[0].metrics?.[key] != null);
   function standing(entry) {
     const version = versions[models.indexOf(entry)];
     if (!version) return h("span.muted", "deleted");
@@ -54,9 +66,9 @@ function versionsTable(models, versions) {
   }
   const columns = [
     ["Version", ({ model }) => modelLink(model), "name"],
-    ...measured.map(([key, [title, show]], at) => [
-      title,
-      ({ metrics }) => show(metrics[key]),
+    ...measured.map((key, at) => [
+      metricName(key),
+      ({ metrics }) => metricFormat(key)(metrics[key]),
       at ? "number.optional" : "number",
     ]),
     ["Answers changed", (entry) => (entry === models[0] ? "–" : percent(entry.changed_share)), "number"],
@@ -70,26 +82,24 @@ function versionsTable(models, versions) {
   return table(columns.filter(Boolean), models);
 }
 
-function differencesTable(differences) {
+function differencesTable(differences, isPair) {
   const columns = [
-    ["Version", (each) => each.model, "name"],
+    !isPair && ["Version", (each) => each.model, "name"],
     ["Measure", (each) => metricName(each.metric)],
-    ["Difference", (each) => change(each.metric, each.difference), "number"],
-    ["Interval", interval, "number.muted.optional"],
+    ...differenceColumns(differences),
     ["Verdict", (each) => badge(each.verdict)],
   ];
-  return table(columns, differences);
+  return table(columns.filter(Boolean), differences);
 }
 
-function segmentsTable(segments) {
+function segmentsTable(segments, isPair) {
   const { metric } = segments[0];
   const columns = [
-    ["Version", (each) => each.model, "optional"],
+    !isPair && ["Version", (each) => each.model, "name"],
     ["Rows where", (each) => [h("strong", each.column), `: ${each.segment}`], "name"],
     ["Rows", (each) => count(each.n_rows), "number"],
-    metric && [metricName(metric), (each) => change(metric, each.difference), "number"],
-    metric && ["Interval", interval, "number.muted.optional"],
-    ["Answers changed", (each) => percent(each.changed_share), "number.optional"],
+    ...(metric ? differenceColumns(segments) : []),
+    ["Answers changed", (each) => percent(each.changed_share), metric ? "number.optional" : "number"],
   ];
   return table(columns.filter(Boolean), segments);
 }

@@ -3,13 +3,14 @@
 import { getAll, path } from "../parts/api.js";
 import { h, link } from "../parts/dom.js";
 import { duration, words } from "../parts/format.js";
+import { algorithmName } from "../parts/terms.js";
 
 export const isActive = (job) => job.status === "queued" || job.status === "running";
 
 export const modelLink = (ref) => ref && link(path`#/models/${ref}`, ref);
 
 export function title({ kind, spec, input_model }) {
-  if (kind === "train") return `${words(spec.algorithm)} for ${spec.target}`;
+  if (kind === "train") return `${algorithmName(spec.algorithm)} for ${spec.target}`;
   if (kind === "score") return `Predictions by ${input_model}`;
   if (kind === "evaluate") return `Evaluation of ${input_model}`;
   return spec.models ? `Comparison of ${spec.models.join(" and ")}` : words(kind);

@@ -2,9 +2,10 @@
 
 import { path } from "../parts/api.js";
 import { badge, h, heading, link, meter } from "../parts/dom.js";
-import { namedError, plural, shorten, time } from "../parts/format.js";
+import { plural, shorten, time } from "../parts/format.js";
 import { polling } from "../parts/polling.js";
 import { collection } from "../parts/tables.js";
+import { namedError } from "../parts/terms.js";
 import { datasetLink, elapsed, modelLink, title, withDatasets } from "./describing.js";
 
 const POLL_MS = 1500;

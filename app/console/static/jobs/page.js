@@ -3,26 +3,28 @@
 import { trainingMention } from "../datasets/advice.js";
 import { driftReport } from "../metrics/drift.js";
 import { report } from "../metrics/report.js";
-import { get, path, send } from "../parts/api.js";
+import { get, getIfThere, path, send } from "../parts/api.js";
 import { badge, button, confirmed, facts, failure, fill, h, heading, slot } from "../parts/dom.js";
-import { setting, time, words } from "../parts/format.js";
+import { time } from "../parts/format.js";
 import { notices, withMentions } from "../parts/notices.js";
 import { trainingLabels } from "../parts/openapi.js";
 import { polling } from "../parts/polling.js";
 import { comparisonCards } from "./comparison.js";
 import { datasetLink, elapsed, isActive, modelLink, title, withDatasets } from "./describing.js";
 import { scoresCard } from "./scores.js";
+import { settings } from "./settings.js";
 
 const RESULTS = {
   evaluate: async (job) => report({ ...job.result, warnings: [] }, { target: job.spec.target }),
   score: async (job) => [
     await scoresCard(job),
-    job.result.drift && [h("h2", "Drift in these rows"), driftReport(job.result.drift)],
+    job.result.drift && [
+      h("h2", "Drift in these rows"),
+      driftReport(job.result.drift, await getIfThere(path`models/${job.input_model}`)),
+    ],
   ],
   compare: comparisonCards,
 };
-// These parts of a job's `spec` are shown in another way.
-const NOT_SETTINGS = ["plan", "params", "model", "models", "dataset_id"];
 
 /** `follow` comes from the form that started the job: a small one may have ended before this page sees it. */
 export async function jobPage(id, { follow }) {
@@ -77,16 +79,6 @@ export async function jobPage(id, { follow }) {
     warnings,
     result,
   ];
-}
-
-/** What was asked, without what is empty or off. */
-function settings(spec, label) {
-  return Object.entries({ ...spec, ...spec.params })
-    .filter(([name, value]) => !NOT_SETTINGS.includes(name) && value != null && value !== false)
-    .map(([name, value]) => [
-      label(name) ?? words(name),
-      name === "algorithm" ? words(value) : setting(value),
-    ]);
 }
 
 async function deleteJob({ id, kind }) {

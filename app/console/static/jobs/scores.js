@@ -2,11 +2,9 @@
 
 import { download, path, save, send } from "../parts/api.js";
 import { button, card, h } from "../parts/dom.js";
-import { number, plural } from "../parts/format.js";
-import { table } from "../parts/tables.js";
+import { plural } from "../parts/format.js";
+import { preview } from "./preview.js";
 
-const PREVIEW_ROWS = 10;
-const PREVIEW_BYTES = 200_000;
 // A preview needs the whole result fetched.
 const MOST_ROWS_TO_PREVIEW = 100_000;
 
@@ -29,26 +27,4 @@ export async function scoresCard({ id, result, dataset, spec }) {
 export async function predictionsOf(file, csv, kept) {
   const saving = button("Download CSV", () => save(csv, predictionsName(file.name, "csv")), "primary");
   return [h("div.actions", saving), await preview(csv, kept)];
-}
-
-async function preview(csv, kept = []) {
-  const [names, ...rows] = records(await csv.slice(0, PREVIEW_BYTES).text());
-  const shown = rows.slice(0, PREVIEW_ROWS);
-  const columns = names.map((name, at) => {
-    const isMeasure = !kept.includes(name) && shown.some((row) => /^-?\d+\.\d{5}/.test(row[at]));
-    return isMeasure
-      ? [name, (row) => row[at] && number(Number(row[at])), "number"]
-      : [name, (row) => row[at], "whole"];
-  });
-  return table(columns, shown);
-}
-
-/** The whole records at the start of a CSV text, as the server writes it. */
-function records(text) {
-  const found = [[]];
-  for (const [, quoted, plain, end] of text.matchAll(/(?:"((?:[^"]|"")*)"|([^,"\r\n]*))(,|\r?\n)/gy)) {
-    found.at(-1).push(plain ?? quoted.replaceAll('""', '"'));
-    if (end !== ",") found.push([]);
-  }
-  return found.slice(0, -1);
 }

@@ -5,20 +5,26 @@ import { badge, button, card, fill, h, tiles } from "../parts/dom.js";
 import { count, fixed, percent, plural, time } from "../parts/format.js";
 import { table } from "../parts/tables.js";
 
-export function driftReport({ n_rows, threshold, columns, predictions, expected_error, periods }) {
+/** `model` is null if that version has been deleted. */
+export function driftReport({ n_rows, threshold, columns, predictions, expected_error, periods }, model) {
   const drifted = columns.filter((column) => column.drifted);
   const figures = [
     ["Rows", count(n_rows), "compared with training"],
     [
       "Drifted columns",
-      `${count(drifted.length)} of ${count(columns.length)}`,
+      flagged(drifted.length > 0, `${count(drifted.length)} of ${count(columns.length)}`),
       `a distance over ${threshold}, beyond chance`,
     ],
-    ["Answers", predictions.drifted ? "Drifted" : "Steady", `a distance of ${fixed(predictions.distance)}`],
+    [
+      "Answers",
+      flagged(predictions.drifted, predictions.drifted ? "Drifted" : "Steady"),
+      `a distance of ${fixed(predictions.distance)}`,
+    ],
     expected_error != null && ["Expected error", percent(expected_error), "by the model's own probabilities"],
   ];
   const detail = h("div.stack");
-  const show = (column) => fill(detail, distributionCard(column.name, column));
+  const show = (column) =>
+    fill(detail, distributionCard(column.name, column, "Its values, here and in training."));
   const columnsOfTable = [
     [
       "Column",
@@ -41,18 +47,26 @@ export function driftReport({ n_rows, threshold, columns, predictions, expected_
       "div.grid",
       card(
         "Columns",
-        "Drifted ones first, then by importance. Click one to see its values.",
+        "Drifted ones first. Distance runs from 0 (as in training) to 1. Click one for its values.",
         h("div.short", table(columnsOfTable, ranked)),
       ),
       detail,
       distributionCard(
         "The answers",
         predictions,
-        "The model's probabilities, classes or values, beside those for held-out training rows.",
+        model && `${answersName(model)}, here and for held-out training rows.`,
       ),
       periods?.length > 1 && periodsCard(periods, threshold),
     ),
   ];
+}
+
+const flagged = (isDrifted, text) => h(isDrifted ? "span.warning" : "span", text);
+
+function answersName({ classes, positive_class, target }) {
+  return classes?.length === 2
+    ? `The probability of class ${positive_class ?? classes[1]}`
+    : `The predicted ${target}`;
 }
 
 function distributionCard(name, { bins }, hint) {
@@ -102,7 +116,7 @@ function periodsCard(periods, threshold) {
   const layout = { x: { showgrid: false }, y: { title: "Distance", rangemode: "tozero" }, shapes: [limit] };
   return card(
     "By hour",
-    "The distance of the column that is furthest from training.",
+    "The column that is furthest from training. Above the dotted line, it has drifted.",
     chart("Drift by hour", [trace], layout),
   );
 }

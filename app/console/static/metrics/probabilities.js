@@ -40,7 +40,11 @@ export function reliabilityCard({ reliability, positive_class }) {
     x: reliability.map((bin) => bin.probability),
     y: reliability.map((bin) => bin.observed),
     mode: "lines+markers",
-    marker: { size: reliability.map((bin) => 5 + 8 * Math.sqrt(bin.n_rows / most)), opacity: 1 },
+    marker: {
+      size: reliability.map((bin) => 5 + 8 * Math.sqrt(bin.n_rows / most)),
+      opacity: 1,
+      line: { width: 0 },
+    },
     ...hover(
       reliability.map(
         (bin) =>

@@ -2,9 +2,10 @@
 
 import { PALETTE, chart, diagonal, hover, loadLibrary } from "../parts/charts.js";
 import { badge, card, h, tiles } from "../parts/dom.js";
-import { count, fixed, modelError, namedError, number, percent, plural, words } from "../parts/format.js";
+import { count, fixed, number, percent, plural, words } from "../parts/format.js";
 import { notices } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
+import { modelError, namedError } from "../parts/terms.js";
 import { classCards } from "./classes.js";
 import { liftCard, reliabilityCard, rocCard } from "./probabilities.js";
 import { thresholdCard } from "./threshold.js";
@@ -26,7 +27,7 @@ export function report(metrics, { target, noun, warnings = [], mention, firstCar
   return [
     tiles(headlines(metrics)),
     notices([...metrics.warnings, ...warnings], mention),
-    heldOutCard(metrics),
+    metrics.method !== "dataset" && heldOutCard(metrics),
     h(
       "div.grid",
       firstCards,
@@ -44,13 +45,15 @@ export function report(metrics, { target, noun, warnings = [], mention, firstCar
 function headlines(metrics) {
   const note = metrics.n_trained_on
     ? `${count(metrics.n_trained_on)} training rows left out`
-    : `${percent(metrics.coverage)} of all`;
+    : metrics.coverage === 1
+      ? "all of them"
+      : `${percent(metrics.coverage)} of all`;
   const rows = ["Rows scored", count(metrics.n_rows), note];
   if (metrics.task === "regression") {
     return [
       ["R²", fixed(metrics.r2), "1 is perfect"],
       ["RMSE", number(metrics.rmse), `${number(Math.sqrt(metrics.baseline_error))} with no model`],
-      ["MAE", number(metrics.mae), "the mean miss"],
+      ["MAE", number(metrics.mae), "the average size of an error"],
       rows,
     ];
   }
@@ -71,7 +74,7 @@ function heldOutCard({ estimates, method, description, error, task, fold_errors 
   const all = estimates?.length ? estimates : [{ method, description, error }];
   const show = (value) => modelError({ task, error: value });
   const parts =
-    fold_errors && `${method === "forward" ? "By window" : "By fold"}: ${fold_errors.map(show).join(", ")}`;
+    fold_errors && `${method === "forward" ? "By period" : "By fold"}: ${fold_errors.map(show).join(", ")}`;
   const columns = [
     [
       "Method",

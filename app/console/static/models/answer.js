@@ -2,12 +2,14 @@
 
 import { call, path } from "../parts/api.js";
 import { h, link, meter } from "../parts/dom.js";
-import { count, number, percent, shapeNoun, signed } from "../parts/format.js";
+import { alike, count, number, percent, probability, signed } from "../parts/format.js";
 import { notices } from "../parts/notices.js";
 import { bars } from "../parts/tables.js";
+import { shapeNoun } from "../parts/terms.js";
 import { asBody } from "./rows.js";
 
 const TOP_CLASSES = 5;
+const LEAST_SHOWN_PROBABILITY = 0.001;
 const TOP_CONTRIBUTIONS = 10;
 const INTERVAL = 0.9;
 
@@ -25,15 +27,25 @@ export function prediction(model, { predictions: [value], classes, probabilities
   const likeliest = (classes ?? [])
     .map((label, at) => [String(label), probabilities[0][at]])
     .sort(([, one], [, other]) => other - one)
-    .slice(0, TOP_CLASSES);
+    .slice(0, TOP_CLASSES)
+    .filter(
+      ([, share], rank) => rank === 0 || classes.length <= TOP_CLASSES || share >= LEAST_SHOWN_PROBABILITY,
+    );
   return [
     h("p.answer", h("span.muted", model.target), h("strong", classes ? String(value) : number(value))),
     lower &&
-      h("p.muted", `Between ${number(lower[0])} and ${number(upper[0])}, ${100 * INTERVAL} times in 100.`),
+      h(
+        "p.muted",
+        `The true value is ${100 * INTERVAL}% likely to be from ${number(lower[0])} to ${number(upper[0])}.`,
+      ),
     classes &&
       h(
         "div.shares",
-        likeliest.map(([label, share]) => [h("span", label), meter(share), h("span.number", percent(share))]),
+        likeliest.map(([label, share]) => [
+          h("span", label),
+          meter(share),
+          h("span.number", probability(share)),
+        ]),
       ),
     notices(warnings),
   ];
@@ -51,12 +63,13 @@ export async function explanation(model, row) {
   const rest = ranked.slice(TOP_CONTRIBUTIONS);
   if (rest.length)
     items.push([`${count(rest.length)} more`, rest.reduce((sum, [, amount]) => sum + amount, 0)]);
-  const show = label == null ? number : percent;
+  const show = label == null ? number : probability;
+  const showChange = label == null ? alike(items.map(([, amount]) => amount)) : percent;
   const subject = label == null ? "the prediction" : `the probability of class ${label}`;
   return [
     h("h3", "Why"),
     h("p.muted", `The columns move ${subject} from ${show(base_value)}, on average, to ${show(value)}.`),
-    bars("Contributions", items, (amount) => signed(amount, show)),
+    bars("Contributions", items, (amount) => signed(amount, showChange)),
     h(
       "p",
       link(path`#/models/${model.ref}/structure?follow=1`, `Follow this row through a ${shapeNoun(model)}`),

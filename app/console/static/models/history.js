@@ -1,13 +1,17 @@
 // What has happened to a model's versions and aliases, and by which key.
 
 import { path } from "../parts/api.js";
-import { badge, card } from "../parts/dom.js";
+import { badge, card, h } from "../parts/dom.js";
 import { time } from "../parts/format.js";
 import { collection } from "../parts/tables.js";
 
+const byKey = ({ key }) => key && h("span.muted", ` by the key ${key}`);
 const COLUMNS = [
-  ["What", (event) => [sentence(event), " ", event.forced && badge("forced", "failed")], "name"],
-  ["Key", (event) => event.key ?? "–", "muted"],
+  [
+    "What",
+    (event) => [sentence(event), byKey(event), " ", event.forced && badge("forced", "failed")],
+    "name",
+  ],
   ["When", (event) => time(event.at), "number.wrapping"],
 ];
 

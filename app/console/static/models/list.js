@@ -2,8 +2,9 @@
 
 import { call, get, path } from "../parts/api.js";
 import { badge, button, confirmed, field, h, heading, link } from "../parts/dom.js";
-import { modelError, time, words } from "../parts/format.js";
+import { time } from "../parts/format.js";
 import { collection } from "../parts/tables.js";
+import { algorithmName, modelError } from "../parts/terms.js";
 
 const COLUMNS = [
   [
@@ -13,7 +14,7 @@ const COLUMNS = [
     "name",
   ],
   ["Predicts", (model) => model.shown.target, "name"],
-  ["Algorithm", (model) => words(model.shown.algorithm), "optional"],
+  ["Algorithm", (model) => algorithmName(model.shown.algorithm), "optional"],
   ["Error", (model) => modelError(model.shown), "number"],
   ["Versions", (model) => model.n_versions, "number.optional"],
   [

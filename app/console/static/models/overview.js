@@ -6,9 +6,10 @@ import { leaderboardCard } from "../metrics/leaderboard.js";
 import { report } from "../metrics/report.js";
 import { getIfThere, path } from "../parts/api.js";
 import { button, card, facts, h } from "../parts/dom.js";
-import { memberNoun, percent, plural, setting, words } from "../parts/format.js";
+import { count, percent, setting } from "../parts/format.js";
 import { trainingLabels } from "../parts/openapi.js";
 import { bars } from "../parts/tables.js";
+import { algorithmName, parameterLine, parameterPairs, shapeNoun } from "../parts/terms.js";
 import { dependenceCard } from "./dependence.js";
 
 export async function overviewTab(model) {
@@ -41,22 +42,24 @@ export async function overviewTab(model) {
     importances && importanceCard(importances.permutation, metrics, showDependence),
     dependence,
   ];
-  const parameters = Object.entries({ ...model.params, seed: model.seed }).map(([name, value]) => [
-    label(name) ?? words(name),
-    value != null && setting(value),
-  ]);
+  const parameters = model.params.averaged
+    ? model.params.averaged.map((each) => [
+        `${algorithmName(each.algorithm)}, with ${percent(each.weight)} of the weight`,
+        parameterLine(each, label),
+      ])
+    : parameterPairs(model, label);
   return [
     report(metrics, {
       target: model.target,
       // Each boosted sequence stops by itself, and a curve over a handful of them would say little.
-      noun: model.algorithm !== "gradient_boosting" && memberNoun(model),
+      noun: !["gradient_boosting", "auto"].includes(model.algorithm) && shapeNoun(model),
       warnings: model.warnings ?? [],
       mention: trainingMention(label, model.dataset_id, model.ref),
       firstCards,
       thresholdActions,
     }),
-    leaderboard && leaderboardCard(leaderboard),
-    card("Parameters", null, facts(parameters)),
+    leaderboard && leaderboardCard(leaderboard, label),
+    card("Parameters", null, facts([...parameters, ["Seed", setting(model.seed)]])),
   ];
 }
 
@@ -71,6 +74,6 @@ function importanceCard(ranked, { task, baseline_error }, onChosen) {
     task === "regression"
       ? "squared error when a column is shuffled, as a share of the error with no model"
       : "error rate when a column is shuffled";
-  const hint = `The rise in ${rise}. Click any of the ${plural(ranked.length, "column")} for its effect.`;
+  const hint = `The rise in ${rise}. Click one of the ${count(ranked.length)} for its effect.`;
   return card("Importances", hint, h("div.short", { tabIndex: 0 }, bars("Importances", items, percent)));
 }

@@ -2,7 +2,8 @@
 
 import { download, get, getIfThere, path } from "../parts/api.js";
 import { badge, button, failure, h, heading, link } from "../parts/dom.js";
-import { bytes, memberNoun, plural, words } from "../parts/format.js";
+import { bytes } from "../parts/format.js";
+import { algorithmName, makeUp } from "../parts/terms.js";
 import { evaluateTab, retrainTab } from "./labelled.js";
 import { overviewTab } from "./overview.js";
 import { predictTab } from "./predicting.js";
@@ -33,8 +34,8 @@ export async function modelPage(ref, { tab, ...options }) {
     ),
   );
   const details = [
-    `${words(model.algorithm)} for ${model.target}`,
-    plural(model.n_members, memberNoun(model)),
+    `${algorithmName(model.algorithm)} for ${model.target}`,
+    makeUp(model),
     bytes(model.size_bytes),
     model.dataset_name && `trained on ${model.dataset_name}`,
   ];

@@ -12,6 +12,7 @@ import { notices } from "../parts/notices.js";
 import { bodyOptions, queryOptions } from "../parts/openapi.js";
 
 const REASONS = [1, 3, 5];
+const INTERVALS = [0.5, 0.8, 0.9, 0.95, 0.99];
 
 export async function predictTab(model, { threshold }) {
   const options = await bodyOptions("/models/{ref}/scores");
@@ -54,7 +55,14 @@ export async function predictTab(model, { threshold }) {
 
 /** The one option that suits the model's answers, if there is one. */
 function answerOption({ classes, positive_class }, form, options) {
-  if (!classes) return form.add("interval", options.interval);
+  if (!classes) {
+    const levels = choice(
+      INTERVALS.map((share) => [share, `${100 * share}%`]),
+      "None",
+    );
+    const description = "Adds a lower and an upper bound, which hold this share of true values.";
+    return form.add("interval", { ...options.interval, description }, levels);
+  }
   const description = `Answer ${positive_class} from this probability up, in place of the model's own threshold.`;
   return classes.length === 2 && form.add("threshold", { ...options.threshold, description });
 }

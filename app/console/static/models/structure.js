@@ -2,7 +2,8 @@
 
 import { call, download, get, path, query, send } from "../parts/api.js";
 import { button, card, field, fill, h, link, slot } from "../parts/dom.js";
-import { memberNoun, plural, shapeNoun, words } from "../parts/format.js";
+import { plural, words } from "../parts/format.js";
+import { memberCounts, shapeNoun } from "../parts/terms.js";
 import { answer, drawing, test } from "./drawing.js";
 import { asBody, examples, lastTried } from "./rows.js";
 import { viewport } from "./viewport.js";
@@ -14,6 +15,7 @@ export async function structureTab(model, options) {
   const row = lastTried.get(model.name) ?? (await examples(model))[0];
   const whole = (value, min, max) => h("input", { type: "number", value, min, max, required: true });
   const index = whole(0, 0, model.n_members - 1);
+  const kinds = memberCounts(model).map(([, kind]) => kind);
   const tree = whole(0, 0, 0);
   const treeField = Object.assign(field("Its tree", tree), { hidden: true });
   const depth = whole(FIRST_DEPTH, 1, 200);
@@ -72,7 +74,7 @@ export async function structureTab(model, options) {
 
   const form = h(
     "form.controls",
-    field(words(memberNoun(model)), index),
+    field(`${words(kinds.join(" or "))} (0 to ${index.max})`, index),
     treeField,
     field("Depth", depth),
     h("label.tick", follow, "Follow a row"),
@@ -100,12 +102,13 @@ function pathInWords(view, followed, row) {
     const node = nodes.get(id);
     if (node?.kind === "leaf") return h("li", "The leaf says ", h("strong", answer(node, view)));
     if (node?.kind !== "split") return null; // the user has closed this part
-    const value = row.has(node.feature) && h("span.muted", `, it is ${row.get(node.feature) ?? "blank"}`);
+    const isYes = node.yes === followed[position + 1];
+    const isPlain = !row.has(node.feature) || (isYes && node.levels?.length === 1);
     return h(
       "li",
       `${node.feature} ${test(node)}? `,
-      h("strong", node.yes === followed[position + 1] ? "Yes" : "No"),
-      value,
+      h("strong", isYes ? "Yes" : "No"),
+      !isPlain && h("span.muted", ` (it is ${row.get(node.feature) ?? "blank"})`),
     );
   }
   return h("ol.steps", { ariaLabel: "The row's path" }, followed.map(step));

@@ -19,7 +19,9 @@ export async function driftTab(model) {
   async function build() {
     try {
       const drift = await get(path`models/${model.ref}/drift?hours=${hours.value}`);
-      return drift.n_rows ? driftReport(drift) : h("p.empty", "This version predicted no rows in that time.");
+      return drift.n_rows
+        ? driftReport(drift, model)
+        : h("p.empty", "This version predicted no rows in that time.");
     } catch (error) {
       if (error.status !== 404) throw error;
       return h("p.empty", error.message);

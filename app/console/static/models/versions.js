@@ -5,9 +5,10 @@ import { startJob } from "../jobs/starting.js";
 import { get, getIfThere, path, send } from "../parts/api.js";
 import { badge, button, card, confirmed, failure, h, link, refresh, slot } from "../parts/dom.js";
 import { OptionsForm } from "../parts/form.js";
-import { bytes, modelError, time, words } from "../parts/format.js";
+import { bytes, time } from "../parts/format.js";
 import { notices } from "../parts/notices.js";
 import { collection } from "../parts/tables.js";
+import { algorithmName, modelError } from "../parts/terms.js";
 import { sideBySideTable } from "./figures.js";
 import { historyCard } from "./history.js";
 import { addAlias, promote, removeAlias } from "./promoting.js";
@@ -58,7 +59,7 @@ export async function versionsTab(model) {
     );
   const columns = [
     ["Version", tick],
-    ["Algorithm", (version) => words(version.algorithm), "optional"],
+    ["Algorithm", (version) => algorithmName(version.algorithm), "optional"],
     ["Dataset", (version) => version.dataset_name, "optional.name"],
     ["Error", modelError, "number"],
     ["Size", (version) => bytes(version.size_bytes), "number.optional"],
@@ -77,7 +78,9 @@ export async function versionsTab(model) {
   const [[list], picker, history] = await Promise.all([
     collection(url, columns),
     items.length > 1 &&
-      datasetPicker(`With ${model.target}, to see which is better`, comparisonForm).catch(failure),
+      datasetPicker(`To say which is better, it needs the column ${model.target}`, comparisonForm).catch(
+        failure,
+      ),
     historyCard(model),
   ]);
   showChosen();

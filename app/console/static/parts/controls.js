@@ -8,8 +8,17 @@ import { alternatives, constants, labelOf, offersNone } from "./openapi.js";
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 // A comma between digits does not separate, because it may be a decimal mark.
 const SEPARATOR = /;|,(?!\d)|(?<!\d),/;
+const RANGE = /^(\S+)\s+to\s+(\S+)$/;
 
 export const isNumber = (text) => NUMBER.test(text) && Number.isFinite(Number(text));
+
+/** The two numbers of a text such as "4 to 16", or nothing if the value is not such a text. */
+export function asRange(value) {
+  if (typeof value !== "string") return undefined;
+  const [, low, high] = RANGE.exec(value) ?? [];
+  return isNumber(low) && isNumber(high) ? { low: Number(low), high: Number(high) } : undefined;
+}
+
 const isNumeric = ({ type }) => type === "number" || type === "integer";
 const items = (text) =>
   text
@@ -17,7 +26,7 @@ const items = (text) =>
     .map((item) => item.trim())
     .filter(Boolean);
 
-/** `unset` is the text for no choice. With `several`, a list may be typed in place of a number. */
+/** `unset` is the text for no choice. With `several`, a list or a range may be typed in place of a number. */
 export function controlFor(schema, { unset, several = false } = {}) {
   if (schema.type === "boolean") return checkbox(schema.default ?? false);
   const byDefault = schema.default == null ? "" : setting(schema.default);
@@ -77,8 +86,11 @@ function numberInput(schemas, several, placeholder) {
   // Where both a count and a share are allowed, 1 is the count and 1.0 the share.
   const readOne = (text) =>
     schemas.length > 1 && /^1\.0+$/.test(text) ? JSON.rawJSON("1.0") : readNumber(text);
-  const read = (text) => (several && items(text).length > 1 ? items(text).map(readOne) : readOne(text));
-  return textInput(placeholder, read, (value) => isNumber(String([value].flat()[0])));
+  function read(text) {
+    if (several && asRange(text)) return text;
+    return several && items(text).length > 1 ? items(text).map(readOne) : readOne(text);
+  }
+  return textInput(placeholder, read, (value) => asRange(value) || isNumber(String([value].flat()[0])));
 }
 
 /** The name of, and a control for, any value but a number. */

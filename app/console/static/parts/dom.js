@@ -45,12 +45,17 @@ export function card(title, hint, ...content) {
   return h("section.card", h("header", h("h2", title), hint && h("p.muted", hint)), content);
 }
 
-/** Pairs of a name and its value. A pair with no value is left out. */
+/** Pairs of a name and its value. A pair with no value is left out, and a long value gets more room. */
 export function facts(pairs) {
-  return h(
-    "dl.facts",
-    pairs.map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
-  );
+  function fact([name, value]) {
+    const { length } = value.textContent ?? value;
+    return h(
+      length > 50 ? "div.whole-row" : length > 22 ? "div.double" : "div",
+      h("dt", name),
+      h("dd", value),
+    );
+  }
+  return h("dl.facts", pairs.filter(([, value]) => value).map(fact));
 }
 
 /** Headline figures, each as [name, value, note]. */

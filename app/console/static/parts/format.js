@@ -23,10 +23,29 @@ export const cellNumber = (value) => rounded(value, "min2");
 export const percent = (share) =>
   share == null ? BLANK : `${(100 * share).toFixed(1).replace("-0.0", "0.0")}%`;
 
-export const fixed = (value) => (value == null ? BLANK : value.toFixed(3));
+/** As `percent`, but never rounded to a certainty. */
+export function probability(share) {
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  return share >= 0.9995 && share < 1 ? ">99.9%" : percent(share);
+}
 
-/** A change, with its sign. */
-export const signed = (value, show = number) => `${value < 0 ? "−" : "+"}${show(Math.abs(value))}`;
+/** Three decimals, or four where three would make a score look perfect. */
+export const fixed = (value) => (value == null ? BLANK : value.toFixed(value >= 0.9995 && value < 1 ? 4 : 3));
+
+/** A format for numbers that are read together: each gets the decimals that give the largest four digits. */
+export function alike(values) {
+  const largest = Math.max(...values.map(Math.abs));
+  if (!(largest >= 1e-6 && largest < 1e15)) return number;
+  const decimals = Math.max(0, 3 - Math.floor(Math.log10(largest)));
+  return (value) =>
+    value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+}
+
+/** A change, with its sign unless it shows as zero. */
+export function signed(value, show = number) {
+  const size = show(Math.abs(value));
+  return size === show(0) ? size : `${value < 0 ? "−" : "+"}${size}`;
+}
 
 export function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
@@ -38,6 +57,7 @@ export const time = (moment) =>
   new Date(moment).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export function duration(seconds) {
+  if (seconds < 0.1) return "<0.1 s";
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   const minutes = Math.floor(seconds / 60);
   return minutes < 60
@@ -91,20 +111,3 @@ export function setting(value) {
     .map(([name, inner]) => `${name}: ${setting(inner)}`)
     .join(", ");
 }
-
-/** An error in the target's own terms: an error rate, or the root of the mean squared error. */
-export function modelError({ task, error }) {
-  if (error == null) return BLANK;
-  return task === "classification" ? percent(error) : `RMSE ${number(Math.sqrt(error))}`;
-}
-
-/** The same, where no heading says what it is. */
-export const namedError = (model) => `${model.task === "classification" ? "Error " : ""}${modelError(model)}`;
-
-const MEMBER_NOUNS = { decision_jungle: "DAG", gradient_boosting: "boosted sequence", auto: "member" };
-
-/** What one member of a model is called. Those of a blend are of several kinds. */
-export const memberNoun = ({ algorithm }) => MEMBER_NOUNS[algorithm] ?? "tree";
-
-/** What is drawn of a member. */
-export const shapeNoun = ({ algorithm }) => (algorithm === "decision_jungle" ? "DAG" : "tree");

@@ -65,10 +65,24 @@ export function helpOf(schema) {
     .replace(/\bnull\b/gi, "empty");
 }
 
-/** Resolves to a function that gives the label of a training option or parameter, if there is one of that name. */
+/** The schema of an algorithm's parameters, among a job's `options`. That of random_forest is titled RandomForest. */
+export const learnerOf = (options, algorithm) =>
+  alternatives(options.params).find(({ title }) => title?.toLowerCase() === algorithm.replaceAll("_", ""));
+
+/**
+ * Resolves to a function that gives the label of a training option or parameter, if there is one of that name.
+ * Given an algorithm too, it prefers that algorithm's label.
+ */
 export async function trainingLabels() {
   const options = await bodyOptions("/jobs");
-  const all = [options, ...alternatives(options.params).map((learner) => learner.properties ?? {})];
-  const labels = new Map(all.flatMap(Object.entries).map(([name, schema]) => [name, labelOf(schema, name)]));
-  return (name) => labels.get(name);
+  // The form has no field for `features`: the table of columns stands for it.
+  const all = [
+    { ...options, features: { title: "Columns" } },
+    ...alternatives(options.params).map((learner) => learner.properties),
+  ];
+  return (name, algorithm) => {
+    const preferred = algorithm && learnerOf(options, algorithm)?.properties;
+    const owner = [preferred, ...all].find((schemas) => schemas && Object.hasOwn(schemas, name));
+    return owner && labelOf(owner[name], name);
+  };
 }
