@@ -46,6 +46,7 @@ TOPICS = (
     "drift",
     "operations",
     "tools",
+    "features",
 )
 PAGE = ROOT / "benchmarks" / "README.md"
 MISSED = "**no**"
