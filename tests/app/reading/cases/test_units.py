@@ -1,0 +1,115 @@
+"""Numbers with units, percent signs and other marks, as people really save and send them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.app.reading.cases.files import csv, parquet
+
+
+def test_a_bare_number_is_not_taken_for_a_fraction_among_percentages(serve):
+    model = serve(csv(rate=[f"{n}%" for n in range(40)] * 2, y=(["low"] * 20 + ["high"] * 20) * 2))
+    assert model.answers(rate="12%") == model.answers(rate=0.12) == ["low"]
+    assert model.answers(rate="90%") == ["high"]
+    for content in (b'{"rows": [{"rate": 12}]}', csv(rate=["5%", "12"]), parquet({"rate": [12]})):
+        assert "send '12%' or the fraction 0.12" in model.refusal(content)
+    assert "no percent sign" in model.score(csv(rate=[12, 30]))
+    assert model.score(csv(rate=["12%", "130%"])).prediction.tolist() == ["low", "high"]
+
+
+def test_a_percent_sign_is_refused_unless_the_model_knows_fractions(serve):
+    model = serve(
+        csv(points=np.arange(100) % 50 * 2, share=np.arange(100) % 50 / 50, y=np.arange(100) % 50 > 15)
+    )
+    assert model.answers(points=46, share="46%") == ["True"]
+    for content in (b'{"rows": [{"points": "45%", "share": 0}]}', csv(points=["45 %"] * 20, share=0)):
+        assert "send 45 or 0.45" in model.refusal(content)
+    assert "has a percent sign" in model.score(csv(points=["45%", "9%"], share=0))
+
+
+@pytest.mark.parametrize("cells", [["10%", "20%", "30%", "45"], ["10", "20", "30", "45%"]])
+def test_one_column_is_not_read_on_two_scales(read, cells):
+    reading = read(csv(x=cells, n=1))
+    assert reading.values["x"][3] is None
+    assert f"{cells[3]!r} on line 5" in reading.warnings
+
+
+@pytest.mark.parametrize("save", [parquet, lambda frame: frame.to_csv(index=False).encode()])
+def test_durations_are_read_with_their_unit_and_milliseconds_are_refused(serve, save):
+    waits = pd.to_timedelta(np.arange(120) % 60 * 5, unit="min")
+    model = serve(
+        save(pd.DataFrame({"wait": waits, "y": np.where(waits > pd.Timedelta("3h"), "long", "short")}))
+    )
+    rows = pd.DataFrame({"wait": pd.to_timedelta(["2h", "4h"])})
+    for content in (
+        rows.to_json(orient="records", date_format="iso"),
+        rows.to_csv(index=False),
+        parquet(rows),
+    ):
+        assert model.answers(content) == ["short", "long"]
+    assert model.answers(wait="PT2H") == model.answers(wait=7200) == ["short"]
+    assert "may be milliseconds" in model.refusal(wait=7_200_000)
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["R$ {},00", "US${}", "CHF {}", "Rs. {}", "{} kg", "{}km/h", "{} zł", "EUR{}", "₩{}", "{} m²", "{}°C"],
+)
+def test_one_currency_or_unit_throughout_a_column_gives_numbers(read, form):
+    amounts = [1390, 540, 3670, 25]
+    reading = read(csv(x=[*map(form.format, amounts), "NA"], n=1))
+    assert (reading.values["x"], reading.warnings) == ([*amounts, None], "")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["shop 1", "shop 2", "shop 30"],
+        ["SKU 100", "SKU 200", "SKU 310"],
+        ["4th", "5th", "6th"],
+        ["12A", "14A", "15A"],
+        ["CAD001", "CAD002", "CAD003"],
+        ["5 kg", "7 kg", "9 lb", "8 lb"],
+        ["$5", "$7", "€9", "€8"],
+    ],
+)
+def test_labels_and_mixed_units_stay_text(read, cells):
+    assert read(csv(x=cells * 2, n=1)).values["x"] == cells * 2
+
+
+def test_a_model_takes_its_own_unit_or_none(serve):
+    model = serve(
+        csv(age=[f"{n} year{'s' * (n != 1)}" for n in range(1, 41)] * 2, y=([0] * 20 + [1] * 20) * 2)
+    )
+    assert model.answers(csv(age=["30 years", "1 Year", "30"])) == [1, 0, 1]
+    assert "training data's unit, years" in model.refusal(age="30 months")
+    assert "training data's unit" in model.score(csv(age=["30 months", "40 months"]))
+
+
+@pytest.mark.parametrize(
+    ("usual", "strays", "values"),
+    [
+        ("{}.25", ["218,12", "6,13", "\uff11\uff12\uff0e\uff15"], [218.12, 6.13, 12.5]),
+        ("{},25", ["218.12", "1 200,5", "7.5"], [218.12, 1200.5, 7.5]),
+    ],
+)
+def test_stray_spellings_of_numbers_are_read(read, usual, strays, values):
+    reading = read(csv(v=strays + list(map(usual.format, range(50))), n=1))
+    assert reading.values["v"][:4] == [*values, 0.25]
+    assert f"first {strays[0]!r} on line 2, which is read as 218.12" in reading.warnings
+
+
+@pytest.mark.parametrize("placeholder", [-9999, 999.9, -200])
+def test_a_placeholder_in_the_target_is_blank(serve, placeholder):
+    x = np.arange(200) % 50
+    content = csv(x=x, y=np.where(np.arange(200) % 19 == 0, placeholder, x + 0.5))
+    model = serve(content)
+    assert f"is {placeholder} in 11 of its rows" in model.warnings
+    assert model.answers(content) == pytest.approx(x + 0.5, abs=3)
+    if placeholder == -200:
+        assert min(serve(content, types={"y": "numeric"}).answers(content)) < 0
+
+
+def test_the_tail_of_a_target_is_no_placeholder(read):
+    reading = read(csv(price=[*range(100, 900, 20), 999, 999], change=[-99, -99, *range(-60, 60, 3)]))
+    assert [column["placeholders"] for column in reading.columns.values()] == [[], []]
