@@ -79,10 +79,13 @@ class _Ensemble(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
-        learner = self.learner or RandomForest()
+        learner = self._learner()
         # scikit-learn matches columns by position, so none may be left out as an identifier.
         data = TrainingData.prepare(table, y, task=task, weights=weights, groups=False)
         self.model_ = self._finished(learner, learner.grow(data, seed=seed, threads=self._threads()), data)
+
+    def _learner(self) -> Learner:
+        return self.learner or RandomForest()
 
     def _finished(self, learner: Learner, model: Model, data: TrainingData) -> Model:
         return model
@@ -138,6 +141,9 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):  # type: ignore[misc]
         self.calibrate = calibrate
         self.threshold = threshold
         self.positive_class = positive_class
+
+    def _learner(self) -> Learner:
+        return super()._learner().about(self.positive_class)
 
     def _finished(self, learner: Learner, model: Model, data: TrainingData) -> Model:
         if not self.calibrate and self.threshold is None and self.positive_class is None:

@@ -10,9 +10,9 @@ from app.datasets.service import find_dataset
 from app.jobs.context import JobContext, Outcome
 from app.jobs.schemas import NewJob
 from app.models.cache import LoadedModel
-from app.models.service import find_version, load_version
+from app.models.service import load_version
 from app.storage import Storage
-from app.training.trained_rows import trained_on, tuned_on
+from app.training.trained_rows import find_with_training, trained_on, tuned_on
 
 
 def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) -> NewJob:
@@ -29,7 +29,7 @@ def plan_job(storage: Storage, loaded: LoadedModel, request: EvaluationRequest) 
 
 def run(job: JobContext) -> Outcome:
     assert job.dataset_id is not None and job.input_model is not None
-    version = find_version(job.storage, job.input_model)
+    version = find_with_training(job.storage, job.input_model)
     model = load_version(job.storage, version)
     data = load_labelled_rows(
         job.storage,
@@ -41,7 +41,7 @@ def run(job: JobContext) -> Outcome:
     )
     is_trained_on = trained_on(job.storage, version, model, data)
     n_trained_on = None if is_trained_on is None else int(is_trained_on.sum())
-    warnings = tuned_on(job.storage, version, job.dataset_id)
+    warnings = tuned_on(version, job.dataset_id)
     if n_trained_on == data.n_rows:
         metrics = ensembles.Metrics.model_validate(model.report["metrics"])
         warnings.append(

@@ -14,7 +14,7 @@ from app.analysis.schemas import (
     Explanations,
     RowExplanation,
 )
-from app.datasets.loading import load_rows
+from app.datasets.loading import load_typical_rows
 from app.datasets.service import get_dataset
 from app.errors import Conflict, NotFound, TooLarge
 from app.models.cache import LoadedModel
@@ -124,7 +124,8 @@ def _typical_rows(storage: Storage, loaded: LoadedModel, dataset_id: str | None,
     """A fixed sample. Model files hold no rows, so that sharing one does not share the data."""
     with storage.database.read() as session:
         try:
-            dataset = get_dataset(session, dataset_id or resolve(session, loaded.ref).dataset_id or "")
+            trained_on = resolve(session, loaded.ref).dataset_id
+            dataset = get_dataset(session, dataset_id or trained_on or "")
         except NotFound:
             if dataset_id:
                 raise
@@ -136,8 +137,10 @@ def _typical_rows(storage: Storage, loaded: LoadedModel, dataset_id: str | None,
     key = ("typical rows", n_rows)
     cached: tuple[str, Floats] | None = loaded.extras.get(key)
     if cached is None or cached[0] != dataset.id:
-        table = load_rows(storage, dataset.id, loaded.model.schema, sample=n_rows)
-        cached = loaded.extras[key] = dataset.id, loaded.model.schema.encode(table).matrix
+        rows = load_typical_rows(
+            storage, dataset.id, loaded.model.schema, n_rows, is_training_table=dataset.id == trained_on
+        )
+        cached = loaded.extras[key] = dataset.id, rows
     return cached[1]
 
 

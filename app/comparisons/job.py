@@ -7,12 +7,12 @@ import numpy as np
 
 import ensembles
 from app.comparisons.schemas import ComparisonSpec
-from app.datasets.loading import columns_for, known_targets, load_rows, open_dataset
+from app.datasets.loading import columns_for, load_rows, open_dataset
 from app.errors import Invalid
 from app.jobs.context import JobContext, Outcome
-from app.models.service import find_version, load_version, resolve
+from app.models.service import load_version
 from app.models.tables import ModelVersion
-from app.training.trained_rows import trained_on, tuned_on
+from app.training.trained_rows import find_with_training, trained_on, tuned_on
 from ensembles.arrays import Flags, Floats, Offsets
 from ensembles.comparing import Answered, answer_rows, compare, stretches_of_time
 from ensembles.schema import Schema, TrainingData
@@ -50,15 +50,13 @@ def run(job: JobContext) -> Outcome:
 
 def _load(job: JobContext, ref: str, target: str | None) -> Entrant:
     assert job.dataset_id is not None
-    version = find_version(job.storage, ref)
+    version = find_with_training(job.storage, ref)
     model = load_version(job.storage, version)
-    table = load_rows(job.storage, job.dataset_id, model.schema, [target] if target else [])
-    n_columns = len(model.schema.names)
-    matrix, warnings = model.schema.encode(table.select(range(n_columns)))
-    y = np.full(len(matrix), np.nan)
-    if target:
-        labels = known_targets(job.storage, job.dataset_id, target, table.column(n_columns), model.target)
-        y = model.target.encode(labels)
+    features, labels, _ = load_rows(
+        job.storage, job.dataset_id, model.schema, model.task, target_column=target
+    )
+    matrix, warnings = model.schema.encode(features)
+    y = np.full(len(matrix), np.nan) if labels is None else model.target.encode(labels)
     if model.classes is not None and (n_unknown := np.count_nonzero(y < 0)):
         warnings.append(f"Rows with a label that the model never saw count as errors: {n_unknown:,}.")
     rows = TrainingData(model.schema, model.target, matrix, y, None, None, {}, warnings=tuple(warnings))
@@ -87,7 +85,7 @@ def _fair_rows(job: JobContext, entrants: list[Entrant], warnings: list[str]) ->
     labelled = np.flatnonzero(~is_blank)
     is_old: Flags = np.zeros(len(labelled), np.bool_)
     for version, model, rows in entrants:
-        warnings += tuned_on(job.storage, version, job.dataset_id)
+        warnings += tuned_on(version, job.dataset_id)
         flags = trained_on(job.storage, version, model, rows.take(labelled))
         if flags is None:
             warnings.append(
@@ -119,9 +117,8 @@ def _clusters(job: JobContext, entrants: list[Entrant], kept: Offsets) -> Offset
 def _column_in_role(job: JobContext, entrants: list[Entrant], role: str) -> Floats | None:
     """The dataset's values of the column that a version's job was given, or found, for this role."""
     assert job.dataset_id is not None
-    with job.storage.database.read() as session:
-        versions = [resolve(session, each.version.ref) for each in entrants]
-        names = [(each.job_spec or {}).get(role) or (each.metrics or {}).get(role) for each in versions]
+    versions = [each.version for each in entrants]
+    names = [(each.job_spec or {}).get(role) or (each.metrics or {}).get(role) for each in versions]
     dataset, stored = open_dataset(job.storage, job.dataset_id)
     with stored:
         for name in filter(None, names):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +15,15 @@ from app.datasets.tables import Dataset
 from app.process.memory import release_memory
 from app.reading.types import Hints, retype_column
 from app.storage import Storage
+from ensembles.arrays import Floats
 from ensembles.schema import (
+    Column,
+    Findings,
     InputTable,
     Schema,
     Spelling,
     Target,
+    Task,
     TrainingData,
     is_text,
     listing,
@@ -85,6 +89,17 @@ def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> T
     return replace(data, warnings=tuple(warnings))
 
 
+def load_classes(storage: Storage, dataset_id: str, plan: ColumnPlan) -> list[Any] | None:
+    classes = load_target(storage, dataset_id, plan).classes
+    return None if classes is None else classes.tolist()
+
+
+def load_target(storage: Storage, dataset_id: str, plan: ColumnPlan) -> Target:
+    """The profile holds only the commonest labels, so read them all, with the least else."""
+    least = {"features": plan.features[:1], "time_column": False, "group_column": False, "unused": []}
+    return load_training_data(storage, dataset_id, plan.model_copy(update=least)).target
+
+
 def _without_placeholders(target: pa.ChunkedArray, placeholders: Sequence[float]) -> pa.ChunkedArray:
     return pc.if_else(np.isin(to_floats(target), placeholders), None, target) if placeholders else target
 
@@ -112,33 +127,37 @@ def stored_columns_for(schema: Schema, dataset: Dataset, stored: StoredTable) ->
     return [stored.as_read_by(name, column) for name, column in pairs]
 
 
+class Rows(NamedTuple):
+    """The columns that a model reads, under its names for them, and any others that were asked for."""
+
+    features: pa.Table
+    labels: pa.ChunkedArray | None
+    weights: pa.ChunkedArray | None
+
+
 def load_rows(
     storage: Storage,
     dataset_id: str,
     schema: Schema,
-    extra: Sequence[str] = (),
+    task: Task,
     *,
-    sample: int | None = None,
-    seed: int = 0,
-) -> pa.Table:
-    """The columns that a model reads, and `extra` ones such as its target: all rows, or a random sample."""
+    target_column: str | None,
+    weight_column: str | None = None,
+) -> Rows:
     dataset, stored = open_dataset(storage, dataset_id)
+    labels = weights = None
     with stored:
-        others = columns_for(extra, dataset)
-        wanted = stored_columns_for(schema, dataset, stored) + others
-        if sample is None or sample >= stored.n_rows:
-            table = stored.read(wanted)
-        else:
-            rows = np.sort(np.random.default_rng(seed).choice(stored.n_rows, sample, replace=False))
-            parts = []
-            for chunk in stored.chunks(wanted):
-                parts.append(chunk.take(rows[(rows >= 0) & (rows < chunk.num_rows)]))
-                rows -= chunk.num_rows
-            table = pa.concat_tables(parts)
-    columns = table.columns
-    for position, name in enumerate(others, len(schema.names)):
-        columns[position] = _without_markers(columns[position], stored.spelling(name))
-    return pa.table(columns, names=[*schema.names, *extra])
+        features = stored.read(stored_columns_for(schema, dataset, stored)).rename_columns(schema.names)
+        if target_column:
+            (name,) = columns_for([target_column], dataset)
+            labels = _without_markers(stored.column(name), stored.spelling(name))
+            if task == "regression":
+                profile = next(column for column in dataset.columns if column["name"] == name)
+                placeholders = [one["value"] for one in profile.get("placeholders", ())]
+                labels = _without_placeholders(labels, placeholders)
+        if weight_column:
+            weights = stored.column(*columns_for([weight_column], dataset))
+    return Rows(features, labels, weights)
 
 
 def load_labelled_rows(
@@ -151,21 +170,39 @@ def load_labelled_rows(
     weight_column: str | None = None,
 ) -> TrainingData:
     """A dataset's rows with their targets, encoded as a model with this schema and target reads them."""
-    extra = [target_column or target.name, *([weight_column] if weight_column else [])]
-    table, n_columns = load_rows(storage, dataset_id, schema, extra), len(schema.names)
-    weights = table.column(n_columns + 1) if weight_column else None
-    labels = known_targets(storage, dataset_id, extra[0], table.column(n_columns), target)
-    return TrainingData.encoded_for(schema, target, table.select(range(n_columns)), labels, weights)
+    name = target_column or target.name
+    rows = load_rows(
+        storage, dataset_id, schema, target.task, target_column=name, weight_column=weight_column
+    )
+    return TrainingData.encoded_for(schema, target, *rows)
 
 
-def known_targets(
-    storage: Storage, dataset_id: str, column: str, values: pa.ChunkedArray, target: Target
-) -> pa.ChunkedArray:
-    """A target column's values, with nulls for a number such as -9999 that stands for a blank in it."""
-    if target.task != "regression":
-        return values
-    with storage.database.read() as session:
-        dataset = get_dataset(session, dataset_id)
-    (name,) = columns_for([column], dataset)
-    profile = next(each for each in dataset.columns if each["name"] == name)
-    return _without_placeholders(values, [one["value"] for one in profile.get("placeholders", ())])
+def load_typical_rows(
+    storage: Storage, dataset_id: str, schema: Schema, n_rows: int, *, is_training_table: bool
+) -> Floats:
+    """A fixed random sample, encoded. The training table's misfit cells are blank, as in training."""
+    dataset, stored = open_dataset(storage, dataset_id)
+    with stored:
+        rows = np.arange(stored.n_rows)
+        if n_rows < stored.n_rows:
+            rows = np.sort(np.random.default_rng(0).choice(stored.n_rows, n_rows, replace=False))
+        parts = []
+        for chunk in stored.chunks(stored_columns_for(schema, dataset, stored)):
+            parts.append(chunk.take(rows[(rows >= 0) & (rows < chunk.num_rows)]))
+            rows -= chunk.num_rows
+    columns = pa.concat_tables(parts).columns
+    if is_training_table:
+        columns = list(map(_without_misfits, columns, schema.columns))
+    return schema.encode(pa.table(columns, names=list(schema.names))).matrix
+
+
+def _without_misfits(cells: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
+    if column.type == "categorical" or not is_text(cells.type):
+        return cells
+    misfits = []
+    for text in pc.unique(cells).to_pylist():
+        try:
+            column.read(text, Findings())
+        except ValueError:
+            misfits.append(text)
+    return pc.if_else(pc.is_in(cells, pa.array(misfits, cells.type)), None, cells)

@@ -122,10 +122,8 @@ def refuse_if_in_use(
         JobRow.status.in_(ACTIVE)
     )
     for job_id, its_dataset, its_model, spec in session.execute(active).all():
-        datasets, models = (
-            [its_dataset, spec.get("validation_dataset_id")],
-            [its_model, *spec.get("models", [])],
-        )
+        datasets = [its_dataset, spec.get("validation_dataset_id")]
+        models = [its_model, *spec.get("models", [])]
         needs_it = dataset_id in datasets if dataset_id else model in models
         if needs_it:
             raise Conflict(f"The job {job_id} is using it. Wait for that job to end, or cancel it.")

@@ -1,11 +1,13 @@
 """Each scored row's strongest reasons: the columns that moved its answer most, either way."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 
 import ensembles
 from app.analysis.explaining import BACKGROUND_ROWS
-from app.datasets.loading import load_rows
+from app.datasets.loading import load_typical_rows
 from app.errors import NotFound
 from app.jobs.context import JobContext
 from app.models.service import find_version
@@ -34,9 +36,8 @@ def background_rows(job: JobContext, model: ensembles.Model) -> Floats | None:
     assert job.input_model is not None and job.dataset_id is not None
     if ensembles.explanation_method(model) != "sampled_shapley":
         return None
-    trained_on = find_version(job.storage, job.input_model).dataset_id
-    try:
-        rows = load_rows(job.storage, trained_on or job.dataset_id, model.schema, sample=BACKGROUND_ROWS)
-    except NotFound:
-        rows = load_rows(job.storage, job.dataset_id, model.schema, sample=BACKGROUND_ROWS)
-    return model.schema.encode(rows).matrix
+    storage, schema = job.storage, model.schema
+    if trained_on := find_version(storage, job.input_model).dataset_id:
+        with suppress(NotFound):
+            return load_typical_rows(storage, trained_on, schema, BACKGROUND_ROWS, is_training_table=True)
+    return load_typical_rows(storage, job.dataset_id, schema, BACKGROUND_ROWS, is_training_table=False)

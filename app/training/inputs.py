@@ -3,6 +3,7 @@
 import ensembles
 from app.datasets.loading import load_labelled_rows, load_training_data
 from app.datasets.plan import ColumnPlan
+from app.errors import Invalid
 from app.jobs.context import JobContext
 
 
@@ -19,12 +20,21 @@ def evaluation_options(job: JobContext) -> ensembles.Options:
         # A job that an earlier release queued has none of these fields.
         spec, validation = job.spec, None
         if dataset_id := spec.get("validation_dataset_id"):
-            data, weight_column = training_data(job), ColumnPlan(**spec["plan"]).weight_column
-            validation = load_labelled_rows(
-                job.storage, dataset_id, data.schema, data.target, weight_column=weight_column
-            )
+            validation = _validation_rows(job, dataset_id)
         job.memo["options"] = ensembles.Options(
             validation, spec.get("positive_class"), spec.get("threshold"), spec.get("calibrate", True)
         )
     options: ensembles.Options = job.memo["options"]
     return options
+
+
+def _validation_rows(job: JobContext, dataset_id: str) -> ensembles.TrainingData:
+    data, weight_column = training_data(job), ColumnPlan(**job.spec["plan"]).weight_column
+    try:
+        rows = load_labelled_rows(
+            job.storage, dataset_id, data.schema, data.target, weight_column=weight_column
+        )
+    except ensembles.InputError as error:
+        raise Invalid(f"In the validation dataset: {error}", field="validation_dataset_id") from None
+    ensembles.Options(rows).new_validation_rows(data)  # which refuses them if too few are new
+    return rows

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.datasets.loading import load_training_data
+from app.datasets.loading import load_classes
 from app.datasets.plan import ColumnPlan
 from app.datasets.service import get_dataset
 from app.datasets.tables import Dataset
@@ -20,7 +20,7 @@ from app.storage.chunks import Blob
 
 def check_promotion(storage: Storage, name: str, dataset: Dataset, plan: ColumnPlan) -> None:
     """Refuse a job at once if its plan already shows that its model could not become the default."""
-    classes = load_classes(storage, dataset, plan) if plan.task == "classification" else None
+    classes = load_classes(storage, dataset.id, plan) if plan.task == "classification" else None
     types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
     # A model reads a column of text as a category.
     types = {name: "categorical" if kind == "text" else kind for name, kind in types.items()}
@@ -31,17 +31,6 @@ def check_promotion(storage: Storage, name: str, dataset: Dataset, plan: ColumnP
             columns = {each: types[each] for each in plan.features if each != identifier}
             planned = Interface(plan.target, plan.task, classes, None, columns)
             refuse_if_callers_break(current, planned, alias=DEFAULT)
-
-
-def load_classes(storage: Storage, dataset: Dataset, plan: ColumnPlan) -> list[Any] | None:
-    classes = load_target(storage, dataset, plan).classes
-    return None if classes is None else classes.tolist()
-
-
-def load_target(storage: Storage, dataset: Dataset, plan: ColumnPlan) -> ensembles.Target:
-    """The profile holds only the commonest labels, so read them all, with the least else."""
-    least = {"features": plan.features[:1], "time_column": False, "group_column": False, "unused": []}
-    return load_training_data(storage, dataset.id, plan.model_copy(update=least)).target
 
 
 def publish(

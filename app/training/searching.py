@@ -1,6 +1,5 @@
 """A training job that tries many learners: a search, or `auto`. Any worker may run a search's trials."""
 
-from dataclasses import replace
 from typing import Any
 
 import ensembles
@@ -10,25 +9,12 @@ from app.training.inputs import evaluation_options, training_data
 from ensembles.evaluation.estimates import Splitting
 
 
-def about_positive_class(learner: ensembles.Learner, positive_class: Any) -> ensembles.Learner:
-    """Monotone columns are about the class that the job names as positive, unless they name their own."""
-    if (
-        isinstance(learner, ensembles.GradientBoosting)
-        and learner.monotone
-        and learner.monotone_class is None
-    ):
-        return learner.model_copy(update={"monotone_class": positive_class})
-    return learner
-
-
 def search_plan(spec: dict[str, Any]) -> ensembles.Plan | None:
     """None for a job with one learner. The same spec gives the same trials in every process."""
     columns, folds = ColumnPlan(**spec["plan"]), spec["folds"]
     if spec["search"] is not None:
         plan = ensembles.Search(**spec["search"]).plan(task=columns.task, seed=spec["seed"], folds=folds)
-        return replace(
-            plan, learners=[about_positive_class(each, spec.get("positive_class")) for each in plan.learners]
-        )
+        return plan.about(spec.get("positive_class"))
     if spec["algorithm"] == "auto":
         return ensembles.auto_plan(
             task=columns.task,

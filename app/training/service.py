@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.datasets.loading import columns_for, load_training_data
+from app.datasets.loading import columns_for, load_classes, load_target, load_training_data
 from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import find_dataset, get_dataset
 from app.datasets.tables import Dataset
@@ -21,9 +21,9 @@ from app.models.service import resolve
 from app.settings import MIB
 from app.storage import Storage
 from app.training.inheriting import dropped_settings, inherit
-from app.training.publishing import check_promotion, load_classes, load_target
+from app.training.publishing import check_promotion
 from app.training.schemas import TrainRequest
-from app.training.searching import about_positive_class, search_plan
+from app.training.searching import search_plan
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -51,7 +51,7 @@ def plan_job(storage: Storage, request: TrainRequest, key_name: str | None) -> N
         _check_validation(validation, dataset, plan)
     if request.positive_class is not None or request.threshold is not None:
         choices = ensembles.Options(positive_class=request.positive_class, threshold=request.threshold)
-        choices.check(load_target(storage, dataset, plan))
+        choices.check(load_target(storage, dataset.id, plan))
     if request.folds:
         _check_folds(request.folds, dataset, plan)
     if request.algorithm == "auto":
@@ -72,8 +72,9 @@ def plan_job(storage: Storage, request: TrainRequest, key_name: str | None) -> N
 
 
 def require_inputs(session: Session, job: NewJob) -> None:
-    if job.dataset_id:
-        get_dataset(session, job.dataset_id)
+    """Raise NotFound unless every dataset and model that a job of any kind needs is still there."""
+    for dataset_id in filter(None, [job.dataset_id, job.spec.get("validation_dataset_id")]):
+        get_dataset(session, dataset_id)
     for ref in [job.input_model] if job.input_model else job.spec.get("models", []):
         resolve(session, ref)
 
@@ -120,11 +121,9 @@ def _parsed(form: type[Form], request: TrainRequest) -> Form:
 def _learner(
     storage: Storage, request: TrainRequest, dataset: Dataset, plan: ColumnPlan
 ) -> ensembles.Learner:
-    learner = about_positive_class(
-        _parsed(ensembles.LEARNERS[request.algorithm], request), request.positive_class
-    )
+    learner = _parsed(ensembles.LEARNERS[request.algorithm], request).about(request.positive_class)
     try:
-        labels = load_classes(storage, dataset, plan) if isinstance(learner.class_weight, dict) else None
+        labels = load_classes(storage, dataset.id, plan) if isinstance(learner.class_weight, dict) else None
         learner.check(task=plan.task, n_features=plan.n_features, classes=labels)
         if isinstance(learner, ensembles.GradientBoosting):
             _check_booster(storage, dataset, plan, learner)

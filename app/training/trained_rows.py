@@ -4,11 +4,11 @@ It stays out of the model file, since whoever held it could test whether a known
 """
 
 import numpy as np
-import sqlalchemy as sa
 
 import ensembles
 from app.datasets.loading import load_labelled_rows
 from app.errors import NotFound
+from app.models.service import resolve
 from app.models.tables import ModelVersion
 from app.storage import Storage
 from ensembles.arrays import Flags, Words
@@ -20,6 +20,14 @@ def record_of(data: ensembles.TrainingData) -> bytes:
     return np.sort(ensembles.fingerprints(data)).astype(_STORED_TYPE).tobytes()
 
 
+def find_with_training(storage: Storage, ref: str) -> ModelVersion:
+    """A version with what it keeps of its training, which `find_version` leaves unread."""
+    with storage.database.read() as session:
+        version = resolve(session, ref)
+        session.refresh(version, ["trained_rows", "job_spec", "metrics"])
+        return version
+
+
 def trained_on(
     storage: Storage, version: ModelVersion, model: ensembles.Model, data: ensembles.TrainingData
 ) -> Flags | None:
@@ -28,13 +36,9 @@ def trained_on(
     return None if trained is None else ensembles.find_trained_on(trained, data)
 
 
-def tuned_on(storage: Storage, version: ModelVersion, dataset_id: str | None) -> list[str]:
+def tuned_on(version: ModelVersion, dataset_id: str | None) -> list[str]:
     """A warning, if this was the version's validation dataset. Its trees never saw those rows."""
-    with storage.database.read() as session:
-        spec = session.scalar(
-            sa.select(ModelVersion.job_spec).filter_by(name=version.name, version=version.version)
-        )
-    if spec is None or spec.get("validation_dataset_id") != dataset_id:
+    if version.job_spec is None or version.job_spec.get("validation_dataset_id") != dataset_id:
         return []
     return [
         f"This was the validation dataset of {version.ref}. Any calibration, threshold or winning trial "
@@ -43,12 +47,8 @@ def tuned_on(storage: Storage, version: ModelVersion, dataset_id: str | None) ->
 
 
 def _fingerprints(storage: Storage, version: ModelVersion, model: ensembles.Model) -> Words | None:
-    with storage.database.read() as session:
-        record = session.scalar(
-            sa.select(ModelVersion.trained_rows).filter_by(name=version.name, version=version.version)
-        )
-    if record is not None:
-        return np.frombuffer(record, _STORED_TYPE)
+    if version.trained_rows is not None:
+        return np.frombuffer(version.trained_rows, _STORED_TYPE)
     if version.dataset_id is None:
         return None
     # A version from before records were kept: its dataset says the same, for as long as that is stored.

@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ensembles.arrays import Flags, Floats, Offsets
+from ensembles.arrays import Flags, Floats
+from ensembles.evaluation.answers import probability_of_truth
 from ensembles.evaluation.metrics import LEAST_PROBABILITY
 from ensembles.evaluation.report import Metrics
 from ensembles.model import Model
@@ -37,15 +38,14 @@ def answer_rows(name: str, model: Model, matrix: Floats, y: Floats | None, threa
         probabilities = model.probabilities(outputs)
         predicted = model.aggregation.decision.choose(probabilities).astype(np.float64)
         if y is not None:
-            scores = _class_scores(probabilities, predicted, y.astype(np.int64))
+            scores = _class_scores(probabilities, predicted, y)
     return Answered(name, model.schema, model.target, matrix, predicted, scores)
 
 
-def _class_scores(probabilities: Floats, predicted: Floats, y: Offsets) -> dict[Metric, Floats]:
-    of_truth = np.where(y >= 0, probabilities[np.arange(len(y)), y], 0.0)
+def _class_scores(probabilities: Floats, predicted: Floats, y: Floats) -> dict[Metric, Floats]:
     scores: dict[Metric, Floats] = {
         "error": (predicted != y).astype(np.float64),
-        "log_loss": -np.log(of_truth.clip(LEAST_PROBABILITY)),
+        "log_loss": -np.log(probability_of_truth(probabilities, y).clip(LEAST_PROBABILITY)),
     }
     if probabilities.shape[1] == 2 and np.unique(y).tolist() == [0, 1]:
         scores["auc"] = _auc_scores(probabilities[:, 1], y == 1)

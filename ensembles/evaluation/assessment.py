@@ -1,6 +1,5 @@
 """Evaluation's entry points: from a grown model to one that is calibrated, decides, and has a report."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,9 +10,9 @@ from ensembles.arrays import Floats
 from ensembles.evaluation.audit import audit_answers, audit_training
 from ensembles.evaluation.calibration import fit_calibration
 from ensembles.evaluation.estimates import (
-    HOLDOUT_DESCRIPTION,
     Estimate,
     headline_first,
+    holdout,
     out_of_bag,
     score_folds,
     score_rows,
@@ -25,7 +24,7 @@ from ensembles.evaluation.intervals import fit_intervals
 from ensembles.evaluation.metrics import measure
 from ensembles.evaluation.options import Options
 from ensembles.evaluation.permutation import loss_increases
-from ensembles.evaluation.policy import can_estimate_out_of_bag
+from ensembles.evaluation.policy import can_estimate_out_of_bag, members_voting_on_a_row
 from ensembles.evaluation.ranking import rank
 from ensembles.evaluation.report import EstimatedError, Metrics
 from ensembles.evaluation.thresholds import ThresholdRule, choose_threshold
@@ -68,10 +67,9 @@ def evaluate(
     )
 
     def retrain(rows: TrainingData, progress: Progress) -> Model:
-        # As many members as vote on a row out of bag: the two estimates then differ in time alone.
         members = None
         if estimates[0].method == "out_of_bag" and learner.can_shard:
-            members = range(math.ceil(learner.n_members * learner.sampling.held_out_share(data.n_units)))
+            members = members_voting_on_a_row(learner, data.n_units)
         return learner.grow(rows, seed=model.seed, members=members, threads=threads, progress=progress)
 
     rest = portion(progress, share, 1)
@@ -138,8 +136,7 @@ def assess(
 ) -> Model:
     """Add an estimate from the validation rows, or forward in time, to those made. Then `finish`."""
     if validation := options.new_validation_rows(data):
-        holdout = score_rows(model, validation, threads=threads, progress=progress)
-        estimates = [holdout._replace(method="holdout", description=HOLDOUT_DESCRIPTION), *estimates]
+        estimates = [holdout(model, validation, threads=threads, progress=progress), *estimates]
     elif windows := split_forward(data):
         forward = score_folds(
             lambda window, rows, step: retrain(rows, step), windows, threads=threads, progress=progress

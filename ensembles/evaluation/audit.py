@@ -6,7 +6,7 @@ from ensembles.arrays import Floats, Offsets, Words
 from ensembles.evaluation.answers import Answers, losses, squared_errors, standard_error
 from ensembles.evaluation.estimates import Estimate
 from ensembles.evaluation.fingerprints import fingerprints, hash_rows, with_cells_shuffled
-from ensembles.evaluation.metrics import best_constant
+from ensembles.evaluation.metrics import best_constant, error_of_baseline
 from ensembles.evaluation.trends import time_feature, trend_slope
 from ensembles.schema import TrainingData
 
@@ -113,10 +113,8 @@ def _still_falling(estimate: Estimate, answers: Answers) -> str | None:
     # what is left to gain. Out of bag a large forest has far fewer votes than in use, which doubles it.
     fall = half[0].error - last.error
     left_to_gain = fall / 2 if estimate.method == "out_of_bag" and half[0].coverage > 0.99 else fall
-    baseline = best_constant(answers.y, answers.weights, answers.n_classes)
-    baseline_error = answers.mean(losses(np.full(len(answers.y), baseline), answers.y, answers.n_classes))
     noise = standard_error(answers.losses, answers.weights)
-    if left_to_gain <= max(0.05 * last.error, 0.02 * baseline_error) or fall <= 3 * noise:
+    if left_to_gain <= max(0.05 * last.error, 0.02 * error_of_baseline(answers)) or fall <= 3 * noise:
         return None
     return (
         f"The error is still falling: from {half[0].error:.3g} with `n_estimators` at {half[0].n_members} "

@@ -32,9 +32,7 @@ def measure(
 ) -> Metrics:
     """`answers` are the estimate's, as served. Without `ranking`, metrics that sort the rows are left out."""
     target, loss = estimate.data.target, answers.losses
-    error = answers.mean(loss)
-    baseline = best_constant(answers.y, answers.weights, answers.n_classes)
-    baseline_error = answers.mean(losses(np.full(len(loss), baseline), answers.y, answers.n_classes))
+    error, baseline_error = answers.mean(loss), error_of_baseline(answers)
     if target.classes is None:
         details = _regression_details(answers, error, baseline_error)
     else:
@@ -59,6 +57,11 @@ def measure(
         curve=estimate.curve,
         **details,
     )
+
+
+def error_of_baseline(answers: Answers) -> float:
+    baseline = best_constant(answers.y, answers.weights, answers.n_classes)
+    return answers.mean(losses(np.full(len(answers.y), baseline), answers.y, answers.n_classes))
 
 
 def best_constant(y: Floats, weights: Floats, n_classes: int) -> float:

@@ -116,12 +116,11 @@ def _exact(
     start = np.broadcast_to(typical[:, None], means.shape)
 
     # A class's probability follows its own share in a forest, but every class's score under a softmax.
-    followed = [
-        (part, output, np.flatnonzero((classes == output) | follows_all))
-        for part in range(len(parts))
-        for follows_all in [model.n_outputs == 1 or aggregation.parts[part].link != "identity"]
-        for output in range(model.n_outputs)
-    ]
+    followed = []
+    for part in range(len(parts)):
+        follows_all = model.n_outputs == 1 or aggregation.parts[part].link != "identity"
+        for output in range(model.n_outputs):
+            followed.append((part, output, np.flatnonzero((classes == output) | follows_all)))
     contributions = np.zeros((len(matrix), len(model.schema.names)))
     work = np.cumsum([0] + [len(rows) * len(parts[part]) for part, _, rows in followed])
     for index, (part, output, rows) in enumerate(followed):

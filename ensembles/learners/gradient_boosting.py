@@ -115,12 +115,14 @@ class GradientBoosting(Learner):
         if self.loss and (self.loss == "log_loss") == (task == "regression"):
             raise InputError(f"loss {self.loss!r} is not for {task}.", field="loss")
 
-    def settled_for(self, data: TrainingData) -> Self:
-        positive = default_decision(data, None).positive
-        if not self.monotone or self.monotone_class is not None or positive is None:
+    def about(self, positive_class: Any) -> Self:
+        if not self.monotone or self.monotone_class is not None:
             return self
-        assert data.target.classes is not None
-        return self.model_copy(update={"monotone_class": data.target.classes.tolist()[positive]})
+        return self.model_copy(update={"monotone_class": positive_class})
+
+    def settled_for(self, data: TrainingData) -> Self:
+        classes, positive = data.target.classes, default_decision(data, None).positive
+        return self if classes is None or positive is None else self.about(classes.tolist()[positive])
 
     def recipe(self, data: TrainingData) -> Recipe:
         """What the parameters mean for this table. Raises InputError for one that does not suit it."""

@@ -149,6 +149,10 @@ class Learner(BaseModel):
     def sampling(self) -> Sampling:
         return Sampling()
 
+    def about(self, positive_class: Any) -> Self:
+        """With any parameter that is about the positive class made about this one, unless it is None."""
+        return self
+
     def settled_for(self, data: TrainingData) -> Self:
         """With any default fixed that a part of this table, such as a fold, could read the other way."""
         return self

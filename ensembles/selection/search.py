@@ -38,6 +38,7 @@ def search(
     plan.check(task=data.target.task, n_features=data.matrix.shape[1], classes=classes)
     options = options or Options()
     options.check(data.target)
+    plan = plan.about(options.positive_class)
     if plan.blends:
         return blend(plan, data, options, seed=seed, threads=threads, progress=portion(progress))
     started_at, share = time.time(), plan.trials_share

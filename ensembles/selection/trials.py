@@ -68,6 +68,10 @@ class Plan:
         """Roughly how much of the whole work lies in the trials."""
         return len(self.learners) / (len(self.learners) + 1.5)
 
+    def about(self, positive_class: Any) -> "Plan":
+        """As `Learner.about`, for every trial."""
+        return replace(self, learners=[learner.about(positive_class) for learner in self.learners])
+
     def families(self, indices: Iterable[int]) -> list[list[int]]:
         """These trials' indices, with forests that differ only in `n_estimators` together.
 
@@ -110,8 +114,8 @@ class Trial(Section):
     predict_microseconds: float
 
 
-class _OutOfTime(Exception):
-    pass
+class _TrialAbandoned(Exception):
+    """The time is up. Unlike `OutOfTime`, this does not let boosting keep the rounds that it has."""
 
 
 class _FoldScore(NamedTuple):
@@ -176,12 +180,12 @@ def run_trials(
 
         def watch_clock(share_done: float) -> None:
             if 0 not in family and time.time() > deadline:
-                raise _OutOfTime
+                raise _TrialAbandoned
             with reporting:
                 shares_done[number] = share_done
                 report(sum(shares_done) / len(runs))
 
-        with suppress(_OutOfTime):
+        with suppress(_TrialAbandoned):
             watch_clock(0)
             rows = splitting.folds[fold]
             tables = splitting.seen_by(rows), splitting.scored.take(rows.held)
@@ -191,10 +195,11 @@ def run_trials(
     # A fold has steps that one thread must do, so folds side by side keep the threads busier.
     # Those that are left over share the threads.
     at_once = threads if _runs_side_by_side(data.matrix.size) else 1
-    n_over, results = len(runs) % at_once, list[list[_FoldScore] | None]()
-    for numbers in filter(None, (range(len(runs) - n_over), range(len(runs) - n_over, len(runs)))):
-        lanes = min(at_once, len(numbers))
-        results += map_in_order(partial(run, own_threads=threads // lanes), numbers, lanes)
+    n_left_over = len(runs) % at_once
+    evenly, left_over = range(len(runs) - n_left_over), range(len(runs) - n_left_over, len(runs))
+    results = list(map_in_order(partial(run, own_threads=threads // at_once), evenly, at_once))
+    if left_over:
+        results += map_in_order(partial(run, own_threads=threads // n_left_over), left_over, n_left_over)
 
     trials, n_scored = [], sum(len(fold.held) for fold in splitting.folds)
     for at, family in enumerate(families):

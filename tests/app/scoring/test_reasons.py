@@ -56,3 +56,19 @@ def test_explain_keeps_ids_in_every_format(client, model):
         islands = [row["contributions"]["island"] for row in document["explanations"]]
         assert table["contribution_island"].tolist() == pytest.approx(islands)
     problem(explain(client, model, "text/html"), 406)
+
+
+def test_a_stray_cell_that_training_read_as_blank_stops_no_explanation(client):
+    table = pd.DataFrame({"x": [*[1, 2, 3] * 13, "abc"], "z": [1, 2] * 20, "y": ["low"] * 20 + ["high"] * 20})
+    messy, clean = (upload(client, rows.to_csv(index=False).encode())["id"] for rows in (table, table[:9]))
+    ref = train(client, messy, "y", algorithm="rotation_forest", params={"n_estimators": 5})["model"]
+    assert client.post(f"/models/{ref}/explain", json={"rows": [{"x": 1, "z": 1}]}).status_code == 200
+    dependence = f"/models/{ref}/partial-dependence"
+    assert client.get(dependence, params={"column": "z"}).json()["n_rows"] == 40
+    job = client.post(f"/models/{ref}/scores?wait=200", json={"dataset_id": clean, "explain": 1}).json()
+    assert job["status"] == "succeeded"
+    # In any other table, the cell is a mistake that training never accepted.
+    other = upload(client, table.to_csv(index=False).encode())["id"]
+    assert (
+        "'abc'" in problem(client.get(dependence, params={"column": "z", "dataset_id": other}), 422)["detail"]
+    )

@@ -103,11 +103,14 @@ def test_a_database_that_fills_up_gives_507_and_keeps_no_part(tmp_path):
     assert count(storage, chunks.Blob) == count(storage, chunks.Chunk) == 0
 
 
-@pytest.mark.parametrize("gone", [{"dataset_id": "gone"}, {"input_model": "gone:1"}])
+@pytest.mark.parametrize(
+    "gone", [{"dataset_id": "gone"}, {"input_model": "gone:1"}, {"spec": {"validation_dataset_id": "gone"}}]
+)
 def test_a_job_whose_input_went_after_its_check_is_not_accepted(empty, gone):
     queue = JobQueue(empty, wake_workers=lambda: None, require_inputs=require_inputs)
+    job = NewJob(**{"kind": "score", "spec": {}} | gone)
     with pytest.raises(NotFound, match="gone"):
-        queue.submit(lambda: NewJob(kind="score", spec={}, **gone), idempotency_key=None, request_sha256=None)
+        queue.submit(lambda: job, idempotency_key=None, request_sha256=None)
     assert count(empty, JobRow) == 0
 
 

@@ -176,3 +176,15 @@ def test_fingerprints_never_change_since_they_are_stored():
         1180111774336753192,
         8487837433561474092,
     ]
+
+
+def test_a_monotone_column_is_about_the_positive_class_that_is_named():
+    """The chance of `legit` rises with x. By default, `monotone` would be about `fraud`, which is rarer."""
+    X = pd.DataFrame({"x": np.linspace(0, 1, 200)})
+    y, params = np.where(X["x"] > 0.2, "legit", "fraud"), {"monotone": {"x": 1}, "max_iter": 40}
+    estimator = EnsembleClassifier(GradientBoosting(**params), positive_class="legit", random_state=0)
+    plan = ensembles.Plan([GradientBoosting(**params)], "error")
+    options = ensembles.Options(positive_class="legit")
+    searched = ensembles.search(plan, TrainingData.prepare(X, y), seed=0, options=options)
+    for model in (estimator.fit(X, y), searched):
+        assert np.mean(model.predict(X) == y) > 0.95
