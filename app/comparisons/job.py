@@ -14,7 +14,7 @@ from app.models.service import load_version
 from app.models.tables import ModelVersion
 from app.training.trained_rows import find_with_training, trained_on, tuned_on
 from ensembles.arrays import Flags, Floats, Offsets
-from ensembles.comparing import Answered, answer_rows, compare, stretches_of_time
+from ensembles.comparing import answer_rows, compare, stretches_of_time
 from ensembles.schema import Schema, TrainingData
 from ensembles.schema.input_tables import input_table
 
@@ -41,8 +41,8 @@ def run(job: JobContext) -> Outcome:
             "rows that a version trained on. Compare on rows that are new to all of them."
         )
     answered = []
-    for each in entrants:
-        answered.append(_answer(job, each, each.rows.take(kept), has_target=spec.target is not None))
+    for version, model, rows in entrants:
+        answered.append(answer_rows(version.ref, model, rows.take(kept), job.threads))
         job.progress(len(answered) / (len(entrants) + 1))
     comparison = compare(answered, clusters=_clusters(job, entrants, kept), n_left_out=n_left_out)
     return Outcome(result=comparison.model_dump(mode="json"), warnings=warnings)
@@ -96,14 +96,6 @@ def _fair_rows(job: JobContext, entrants: list[Entrant], warnings: list[str]) ->
     if n_old := int(is_old.sum()):
         warnings.append(f"Rows that one of the versions trained on were left out: {n_old:,}.")
     return labelled[~is_old], n_old
-
-
-def _answer(job: JobContext, entrant: Entrant, rows: TrainingData, *, has_target: bool) -> Answered:
-    ref, model = entrant.version.ref, entrant.model
-    if not has_target:
-        return answer_rows(ref, model, rows.matrix, None, job.threads)
-    metrics = ensembles.evaluate_rows(model, rows, threads=job.threads)
-    return answer_rows(ref, model, rows.matrix, rows.y, job.threads)._replace(metrics=metrics)
 
 
 def _clusters(job: JobContext, entrants: list[Entrant], kept: Offsets) -> Offsets | None:

@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ensembles.arrays import Flags, Floats
-from ensembles.evaluation.answers import probability_of_truth
+from ensembles.evaluation.answers import Answers, probability_of_truth
+from ensembles.evaluation.assessment import report_on
+from ensembles.evaluation.estimates import DATASET_DESCRIPTION, Estimate
 from ensembles.evaluation.metrics import LEAST_PROBABILITY
 from ensembles.evaluation.report import Metrics
 from ensembles.model import Model
-from ensembles.schema import Schema, Target
+from ensembles.schema import Schema, Target, TrainingData
 
 Metric = Literal["error", "log_loss", "auc", "rmse", "mae"]
 
@@ -26,29 +28,26 @@ class Answered(NamedTuple):
     metrics: Metrics | None = None
 
 
-def answer_rows(name: str, model: Model, matrix: Floats, y: Floats | None, threads: int | None) -> Answered:
-    """`y` is encoded by the model's target. Without it there are no scores."""
-    outputs = model.outputs(matrix, threads)
-    scores: dict[Metric, Floats] = {}
-    if model.classes is None:
-        predicted = outputs[:, 0]
-        if y is not None:
-            scores = {"rmse": np.square(predicted - y), "mae": np.abs(predicted - y)}
-    else:
-        probabilities = model.probabilities(outputs)
-        predicted = model.aggregation.decision.choose(probabilities).astype(np.float64)
-        if y is not None:
-            scores = _class_scores(probabilities, predicted, y)
-    return Answered(name, model.schema, model.target, matrix, predicted, scores)
+def answer_rows(name: str, model: Model, data: TrainingData, threads: int | None) -> Answered:
+    """Each row is predicted once, so the metrics have no error curve. If `y` is NaN there are no scores."""
+    outputs = model.aggregation.uncalibrated(model.means(data.matrix, threads))
+    estimate = Estimate("dataset", DATASET_DESCRIPTION, data, np.arange(data.n_rows), outputs, curve=[])
+    answers = estimate.answers(model)
+    answered = Answered(name, model.schema, model.target, data.matrix, answers.predicted, {})
+    if np.isnan(data.y).all():
+        return answered
+    return answered._replace(scores=_scores(answers), metrics=report_on(model, estimate, answers, threads))
 
 
-def _class_scores(probabilities: Floats, predicted: Floats, y: Floats) -> dict[Metric, Floats]:
+def _scores(answers: Answers) -> dict[Metric, Floats]:
+    if not answers.n_classes:
+        return {"rmse": answers.losses, "mae": np.abs(answers.predicted - answers.y)}
     scores: dict[Metric, Floats] = {
-        "error": (predicted != y).astype(np.float64),
-        "log_loss": -np.log(probability_of_truth(probabilities, y).clip(LEAST_PROBABILITY)),
+        "error": answers.losses,
+        "log_loss": -np.log(probability_of_truth(answers.outputs, answers.y).clip(LEAST_PROBABILITY)),
     }
-    if probabilities.shape[1] == 2 and np.unique(y).tolist() == [0, 1]:
-        scores["auc"] = _auc_scores(probabilities[:, 1], y == 1)
+    if answers.n_classes == 2 and np.unique(answers.y).tolist() == [0, 1]:
+        scores["auc"] = _auc_scores(answers.outputs[:, 0], answers.y == 1)
     return scores
 
 

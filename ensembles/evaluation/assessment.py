@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensembles.arrays import Floats
+from ensembles.evaluation.answers import Answers
 from ensembles.evaluation.audit import audit_answers, audit_training
 from ensembles.evaluation.calibration import fit_calibration
 from ensembles.evaluation.estimates import (
@@ -244,8 +245,12 @@ def evaluate_rows(
 ) -> Metrics:
     """`evaluate_on` for rows that are encoded already."""
     estimate = score_rows(model, data, threads=threads, progress=progress)
-    answers = estimate.answers(model)
+    return report_on(model, estimate, estimate.answers(model), threads)
+
+
+def report_on(model: Model, estimate: Estimate, answers: Answers, threads: int | None) -> Metrics:
+    """The metrics and warnings of a model's only estimate."""
     metrics = measure(estimate, answers, model.aggregation.decision, threads=threads)
     listed = EstimatedError(method=metrics.method, description=metrics.description, error=metrics.error)
-    warnings = [*data.warnings, *audit_answers(estimate, answers)]
+    warnings = [*estimate.data.warnings, *audit_answers(estimate, answers)]
     return metrics.model_copy(update={"estimates": [listed], "warnings": warnings})

@@ -20,6 +20,7 @@ from ensembles.schema import TrainingData
 CLEARLY_WORSE = 1.1
 # A few very large errors make the mean uncertain. From this ratio up, it is safer to believe it anyway.
 FAR_WORSE = 2.0
+DATASET_DESCRIPTION = "Scored on another dataset."
 HOLDOUT_DESCRIPTION = "Scored on the validation dataset, which the model did not train on."
 
 # Called with a fold's number and the rows that it may see.
@@ -77,7 +78,7 @@ def score_rows(
     rows = rows_to_score(data)
     scored = score(model, data, rows, threads=threads, progress=portion(progress))
     curve = error_curve([scored], len(rows))
-    return Estimate("dataset", "Scored on another dataset.", data, scored.rows, scored.outputs, curve)
+    return Estimate("dataset", DATASET_DESCRIPTION, data, scored.rows, scored.outputs, curve)
 
 
 def holdout(model: Model, validation: TrainingData, *, threads: int | None, progress: Progress) -> Estimate:

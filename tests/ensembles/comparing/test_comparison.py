@@ -22,8 +22,10 @@ def trained(rows, y):
 def compared(models, rows, y=None):
     answered = []
     for name, model in models.items():
-        truth = None if y is None else model.target.encode(y)
-        answered.append(answer_rows(name, model, model.schema.encode(rows).matrix, truth, 1))
+        truth = np.full(len(rows), np.nan) if y is None else model.target.encode(y)
+        matrix = model.schema.encode(rows).matrix
+        data = ensembles.TrainingData(model.schema, model.target, matrix, truth, None, None, {})
+        answered.append(answer_rows(name, model, data, 1))
     return compare(answered)
 
 
@@ -94,7 +96,7 @@ def test_changes_are_of_labels_and_not_of_their_positions():
 def test_log_loss_picks_the_best_classifier_unless_errors_clearly_differ(n_extra_errors, best):
     rows, y = shops(300, seed=0)
     model = trained(rows, y > 1)
-    answered = answer_rows("", model, model.schema.encode(rows).matrix, None, 1)
+    answered = answer_rows("", model, ensembles.TrainingData.prepare(rows, y > 1), 1)
 
     def scoring(name, n_errors, log_loss):
         scores = {"error": 1.0 * (np.arange(300) < n_errors), "log_loss": np.full(300, log_loss)}
