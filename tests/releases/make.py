@@ -29,6 +29,13 @@ TARGETS = {
     "rotation_forest": "colour",
     "decision_jungle": "verdict",
     "gradient_boosting": "verdict",
+    "auto": "verdict",
+}
+FOREST = {"params": {"max_depth": 5, "n_estimators": 4}}
+SETTINGS = {
+    "decision_tree": {"params": {"max_depth": 5}},
+    "gradient_boosting": {"params": {"max_depth": 5, "max_iter": 8}},
+    "auto": {"threshold": "f1", "features": ["a", "b"]},  # with more, its files would take megabytes
 }
 
 
@@ -65,9 +72,8 @@ def fill_database(data_dir, database_url, folder):
     with Server(data_dir, database_url=database_url) as server, server.client() as client:
         dataset = upload(client, typed_table(150, seed=0).to_csv(index=False).encode())["id"]
         for algorithm, target in TARGETS.items():
-            sizes = {"decision_tree": {}, "gradient_boosting": {"max_iter": 8}}
-            params = {"max_depth": 5} | sizes.get(algorithm, {"n_estimators": 4})
-            train(client, dataset, target, model=algorithm, algorithm=algorithm, params=params, seed=0)
+            settings = SETTINGS.get(algorithm, FOREST)
+            train(client, dataset, target, model=algorithm, algorithm=algorithm, **settings)
             (folder / f"{algorithm}.model").write_bytes(client.get(f"/models/{algorithm}/file").content)
             expected["answers"][algorithm] = answer(client, algorithm, rows)
         expected["scores"] = scores(client, "random_forest", dataset)
@@ -109,11 +115,12 @@ def store_deep_forest(folder, rows):
 
 
 def main():
-    assert TARGETS.keys() == ensembles.LEARNERS.keys()
+    assert TARGETS.keys() == {*ensembles.LEARNERS, "auto"}
     folder = Path(__file__).parent / (sys.argv[1] if sys.argv[1:] else version("treeserve"))
     folder.mkdir()
     expected = store_sqlite(folder)
     assert store_postgres(folder) == expected
+    assert len(ensembles.load(folder / "auto.model").aggregation.parts) > 1, "this model must be a blend"
     expected["deep_forest"] = store_deep_forest(folder, expected["rows"])
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 

@@ -14,6 +14,7 @@ from tests.releases.make import answer, scores
 from tests.servers import Server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+BEFORE_DRIFT = ("0.1.0", "a2a028e")
 for_each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -69,21 +70,26 @@ def test_database(release, database_url, tmp_path):
             assert scores(client, "random_forest", dataset["id"]) == expected["scores"]
         counts = re.findall(r"treeserve_job_seconds_count\{.*\} (.*)", client.get("/metrics").text)
         assert sum(map(float, counts)) == client.get("/jobs").json()["total"]
-        check_life_after_training(client, "random_forest", dataset)
+        check_life_after_training(client, "random_forest", dataset, release.name not in BEFORE_DRIFT)
 
 
-def check_life_after_training(client, name, dataset):
+def check_life_after_training(client, name, dataset, has_drift):
     """An old version has what its job and dataset could tell, and says what it lacks."""
     version = client.get(f"/models/{name}").json()
     assert (version["dataset_name"], version["settings"]["algorithm"]) == (dataset["name"], name)
     oldest = client.get(f"/models/{name}/history").json()["items"][-1]
     assert (oldest["action"], oldest["version"], oldest["key"]) == ("version_added", 1, None)
-    assert "earlier release" in problem(client.get(f"/models/{name}/drift"), 404)["detail"]
 
     def job(path, **body):
         return client.post(path, params={"wait": 200}, json={"dataset_id": dataset["id"], **body}).json()
 
-    assert "earlier release" in job(f"/models/{name}/scores")["result"]["why_no_drift"]
+    drift, scored = client.get(f"/models/{name}/drift"), job(f"/models/{name}/scores")["result"]
+    if has_drift:
+        assert drift.json()["model"] == version["ref"]
+        assert {column["drifted"] for column in scored["drift"]["columns"]} == {False}
+    else:
+        assert "earlier release" in problem(drift, 404)["detail"]
+        assert "earlier release" in scored["why_no_drift"]
     retrained = job("/jobs", like=name, promote=True)["model"]
     assert client.get(f"/models/{name}/drift").json()["model"] == retrained
     assert "trained on" in job("/comparisons", models=[version["ref"]] * 2)["error"]
