@@ -45,7 +45,7 @@ def inherit(session: Session, request: TrainRequest) -> TrainRequest:
             settings.pop(name, None)
     elif request.params:
         given["params"] = settings.get("params", {}) | request.params
-    if given.get("target", settings["target"]) != settings["target"]:
+    if any(given.get(name) not in (None, settings[name]) for name in ("target", "task")):
         for name in ("task", "positive_class", "threshold"):
             settings.pop(name, None)
     return TrainRequest.model_validate(settings | given | {"like": version.ref})

@@ -134,6 +134,14 @@ def test_like_keeps_the_positive_class_when_the_other_becomes_the_rarer(api):
     assert (default["version"], default["positive_class"]) == (2, "urgent")
 
 
+def test_like_with_another_task_drops_what_is_about_classes(client):
+    table = noisy_table(100).assign(amount=np.arange(100) % 2)
+    dataset = upload(client, table)["id"]
+    train(client, dataset, "amount", model="flags", params=SMALL, threshold="f1")
+    spec = train(client, dataset, "amount", like="flags", task="regression")["spec"]
+    assert (spec["positive_class"], spec["threshold"], spec["params"]["n_estimators"]) == (None, None, 3)
+
+
 def test_like_runs_a_search_again(api, birds):
     search = {"space": [{"algorithm": "decision_tree", "params": {"max_depth": [1, 3]}}]}
     job = train(api, birds, "species", model="searched", search=search)
