@@ -45,8 +45,7 @@ class DecisionJungle(Learner):
         default=None,
         ge=1,
         description="The largest that the model file may be, with its report. The shape is then chosen to "
-        "fill it, with at most n_estimators DAGs and max_depth levels, and "
-        "at most max_width if that was changed.",
+        "fill it, within the number of DAGs and the depth, and within the width if that was changed.",
     )
 
     @property

@@ -26,10 +26,13 @@ class RotationForest(RandomForest):
     bootstrap: parameters.Bootstrap = False
     max_samples: parameters.MaxSamples = 0.8
     group_size: StrictInt | None = Field(
-        default=None, ge=1, le=MAX_GROUP_SIZE, description="Inputs a group; 4 unless n_groups is given."
+        default=None,
+        ge=1,
+        le=MAX_GROUP_SIZE,
+        description="Inputs a group; 4 unless the number of groups is given.",
     )
     n_groups: parameters.Count | None = Field(
-        default=None, title="Number of groups", description="The number of groups, in place of group_size."
+        default=None, title="Number of groups", description="The number of groups, in place of their size."
     )
     class_subsets: StrictBool = Field(
         default=True, description="Whether each group's components come from a random subset of the classes."

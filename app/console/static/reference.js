@@ -16,6 +16,8 @@ const dropBodyWithItsType = () => ({
   },
 });
 
+document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
+
 SwaggerUIBundle({
   url: new URL("openapi.json", location.href).href,
   dom_id: "#reference",

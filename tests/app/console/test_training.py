@@ -24,6 +24,7 @@ def test_the_form_has_every_algorithm_and_parameter(page, penguins):
     for algorithm, learner in ensembles.LEARNERS.items():
         page.get_by_role("radio", name=algorithm.replace("_", " ")).check()
         expect(page.locator("details[open] > div > .field")).to_have_count(len(learner.model_fields))
+        expect(page.locator("details[open]")).not_to_contain_text(re.compile(r"null|[a-z]_[a-z]"))
 
 
 def test_parameters_reach_the_job_and_back_finds_the_form_as_it_was(page, client, penguins):

@@ -1,5 +1,6 @@
 import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -15,7 +16,9 @@ def press_for_version(page, version, name):
 def test_retraining_comparing_and_promoting(page, client):
     turned = customers(seed=3).replace({"left": {"yes": "no", "no": "yes"}})
     train(client, upload(client, turned)["id"], "left", model="weekly", params=FEW_TREES)
-    visit(page, "#/models/weekly/retrain")
+    visit(page, "#/models/weekly/versions")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["Versions", "History"])
+    open_tab(page, "Retrain")
     drop(page, {"week2.csv": customers(seed=4).to_csv(index=False)})
     press(page, "Retrain")
     expect_page(page, "weekly:2")
@@ -92,3 +95,16 @@ def test_a_comparison_gives_a_shared_warning_once_and_names_the_version_of_any_o
     expect(page.locator(".notice")).to_have_text(
         [re.compile("^Levels .*gold"), re.compile("^warned:2: .*year")]
     )
+
+
+@pytest.mark.long
+def test_a_dated_table_explains_its_short_curve_and_its_steady_dates(page, client):
+    dataset = upload(client, customers().assign(day=pd.date_range("2024-01-01", periods=400)))["id"]
+    model = train(client, dataset, "fee", time_column="day", params=FEW_TREES)["model"]
+    used = client.get(f"/models/{model}/metrics").json()["curve"][-1]["n_members"]
+    visit(page, f"#/models/{model}")
+    expect(page.locator("main")).to_contain_text(f"The forward estimate used {used}.")
+    scored = client.post(f"/models/{model}/scores?wait=60", json={"dataset_id": dataset}).json()
+    visit(page, f"#/jobs/{scored['id']}")
+    press(page, "day")
+    expect(page.locator("main")).to_contain_text("Time moves on")

@@ -105,7 +105,7 @@ function values({ type, min, max, mean, top, distinct }) {
   if (min == null) {
     const named = top.slice(0, MOST_NAMED_VALUES);
     const texts = named.map(
-      (each) => shorten(each.value, 30) + (each.count > 1 ? `\u00a0(${count(each.count)})` : ""),
+      (each) => shorten(each.value, 30) + (top[0].count > 1 ? `\u00a0(${count(each.count)})` : ""),
     );
     return texts.join(", ") + (distinct > named.length ? ",\u00a0…" : "");
   }

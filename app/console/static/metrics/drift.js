@@ -5,6 +5,9 @@ import { badge, button, card, fill, h, tiles } from "../parts/dom.js";
 import { count, fixed, percent, plural, time } from "../parts/format.js";
 import { table } from "../parts/tables.js";
 
+// A chart of fewer bins leaves the rest empty, so that its bars do not swell into slabs.
+const FEWEST_LINES = 4;
+
 /** `model` is null if that version has been deleted. */
 export function driftReport({ n_rows, threshold, columns, predictions, expected_error, periods }, model) {
   const drifted = columns.filter((column) => column.drifted);
@@ -23,8 +26,7 @@ export function driftReport({ n_rows, threshold, columns, predictions, expected_
     expected_error != null && ["Expected error", percent(expected_error), "by the model's own probabilities"],
   ];
   const detail = h("div.stack");
-  const show = (column) =>
-    fill(detail, distributionCard(column.name, column, "Its values, here and in training."));
+  const show = (column) => fill(detail, distributionCard(column.name, column, columnHint(column)));
   const columnsOfTable = [
     [
       "Column",
@@ -63,6 +65,13 @@ export function driftReport({ n_rows, threshold, columns, predictions, expected_
 
 const flagged = (isDrifted, text) => h(isDrifted ? "span.warning" : "span", text);
 
+function columnHint({ bins }) {
+  const isTimeline = bins.some((bin) => bin.label.endsWith(" or later"));
+  return isTimeline
+    ? "Time moves on, so only rows from before the training rows count as drift."
+    : "Its values, here and in training.";
+}
+
 function answersName({ classes, positive_class, target }) {
   return classes?.length === 2
     ? `The probability of class ${positive_class ?? classes[1]}`
@@ -87,7 +96,7 @@ function distributionCard(name, { bins }, hint) {
         used.map((bin) => bin.label),
         28,
       ),
-      autorange: "reversed",
+      range: [Math.max(used.length, FEWEST_LINES) - 0.5, -0.5],
     },
     showlegend: true,
     height: Math.max(240, 80 + 20 * used.length),

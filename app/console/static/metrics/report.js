@@ -53,7 +53,7 @@ function headlines(metrics) {
     return [
       ["R²", fixed(metrics.r2), "1 is perfect"],
       ["RMSE", number(metrics.rmse), `${number(Math.sqrt(metrics.baseline_error))} with no model`],
-      ["MAE", number(metrics.mae), "the average size of an error"],
+      ["MAE", number(metrics.mae), "the mean absolute error"],
       rows,
     ];
   }
@@ -102,7 +102,7 @@ function withoutLead({ method, description }) {
     : description;
 }
 
-function curveCard({ curve, task }, noun) {
+function curveCard({ curve, task, method }, noun) {
   const isRate = task === "classification";
   const trace = {
     x: curve.map((point) => point.n_members),
@@ -120,7 +120,11 @@ function curveCard({ curve, task }, noun) {
     y: { title: isRate ? "Error rate" : "RMSE", tickformat: isRate ? ".1~%" : "", rangemode: "tozero" },
   };
   const title = `Error by number of ${noun}s`;
-  return card(title, `Once the curve is flat, more ${noun}s will not help.`, chart(title, [trace], axes));
+  const hint = [
+    `Once the curve is flat, more ${noun}s will not help.`,
+    method === "forward" && ` The forward estimate used ${count(curve.at(-1).n_members)}.`,
+  ];
+  return card(title, hint, chart(title, [trace], axes));
 }
 
 function scatterCard({ actual, predicted }, target) {
@@ -128,7 +132,7 @@ function scatterCard({ actual, predicted }, target) {
     x: actual,
     y: predicted,
     mode: "markers",
-    marker: { size: 6, opacity: 0.55 },
+    marker: { size: 6, opacity: 0.7 },
     ...hover(actual.map((value, at) => `actual ${number(value)}, predicted ${number(predicted[at])}`)),
   };
   const traces = [points, diagonal(Math.min(...actual), Math.max(...actual))];

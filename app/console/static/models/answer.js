@@ -68,7 +68,7 @@ export async function explanation(model, row) {
   const subject = label == null ? "the prediction" : `the probability of class ${label}`;
   return [
     h("h3", "Why"),
-    h("p.muted", `The columns move ${subject} from ${show(base_value)}, on average, to ${show(value)}.`),
+    h("p.muted", `The columns move ${subject} from a baseline of ${show(base_value)} to ${show(value)}.`),
     bars("Contributions", items, (amount) => signed(amount, showChange)),
     h(
       "p",

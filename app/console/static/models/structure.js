@@ -108,7 +108,7 @@ function pathInWords(view, followed, row) {
       "li",
       `${node.feature} ${test(node)}? `,
       h("strong", isYes ? "Yes" : "No"),
-      !isPlain && h("span.muted", ` (it is ${row.get(node.feature) ?? "blank"})`),
+      !isPlain && h("span.muted", ` (it\u00a0is\u00a0${row.get(node.feature) ?? "blank"})`),
     );
   }
   return h("ol.steps", { ariaLabel: "The row's path" }, followed.map(step));

@@ -87,20 +87,22 @@ export async function versionsTab(model) {
   return [
     card(
       "Versions",
-      "Tick those to compare. Promoting one makes it the version that answers.",
+      items.length > 1
+        ? "Tick those to compare. Promoting one makes it the version that answers."
+        : "Retrain to add a version, and then compare the two here.",
       notices(warnings),
       list,
     ),
-    h(
-      "div.grid.top",
-      card("Side by side", "Each version's own figures, and the parameters that differ.", sideBySide),
-      picker &&
+    items.length > 1 &&
+      h(
+        "div.grid.top",
+        card("Side by side", "Each version's own figures, and the parameters that differ.", sideBySide),
         card(
           "Compare on the same rows",
           "The fair way to choose: score the ticked versions on new data.",
           picker,
         ),
-    ),
+      ),
     history,
     h(
       "div",

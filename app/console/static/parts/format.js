@@ -49,12 +49,14 @@ export function signed(value, show = number) {
 
 export function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
-  return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
+  return `${Number((size / 1000 ** power).toPrecision(3))}\u00a0${["B", "kB", "MB", "GB"][power]}`;
 }
 
 /** When something happened, in the reader's own zone. */
 export const time = (moment) =>
-  new Date(moment).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  new Date(moment)
+    .toLocaleString([], { dateStyle: "medium", timeStyle: "short" })
+    .replace(/ (?=[AP]M)/, "\u00a0");
 
 export function duration(seconds) {
   if (seconds < 0.1) return "<0.1 s";

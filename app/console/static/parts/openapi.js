@@ -56,13 +56,16 @@ export function labelOf({ title }, name) {
 export const offersNone = (schema) =>
   typeof schema.default === "number" && schema.anyOf?.some(({ type }) => type === "null");
 
-/** A schema's description, with the API's null put as the form shows it. */
+/** A schema's description, with the API's null and its fixed values put as the form shows them. */
 export function helpOf(schema) {
   if (offersNone(schema)) return schema.description?.replace(/\bnull\b/gi, "None");
   return schema.description
     ?.replace(/[;,] false for none/, "")
     .replace("With null", "If empty")
-    .replace(/\bnull\b/gi, "empty");
+    .replace("null for", "by default")
+    .replace("null rises", "by default it rises")
+    .replace(/\bnull\b/gi, "empty")
+    .replace(/\w+_\w+/g, (name) => (constants(schema).includes(name) ? name.replaceAll("_", " ") : name));
 }
 
 /** The schema of an algorithm's parameters, among a job's `options`. That of random_forest is titled RandomForest. */
