@@ -7,21 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ensembles.arrays import Floats, Ints, Offsets
-from ensembles.boosting.binning import Column
-from ensembles.boosting.rounds import Grown
+from ensembles.boosting.binning import BinnedColumn
+from ensembles.boosting.rounds import TreeBatch
 from ensembles.jit import kernel
 from ensembles.model.bins import MAX_EDGES, MAX_LEAVES, TEST
 from ensembles.model.member import NO_FLOATS, NO_INTS, Leaves, Member, Pairs, Projection, Splits, Trees
 
-_NOTHING = Grown(np.zeros(1, np.int32), NO_INTS, np.empty(0, TEST), NO_FLOATS, NO_FLOATS, NO_FLOATS)
+_NO_TREES = TreeBatch(np.zeros(1, np.int32), NO_INTS, np.empty(0, TEST), NO_FLOATS, NO_FLOATS, NO_FLOATS)
 
 
 def assemble(
-    batches: Sequence[Grown], columns: Sequence[Column], n_features: int, unit: float
+    batches: Sequence[TreeBatch], columns: Sequence[BinnedColumn], n_features: int, unit: float
 ) -> tuple[Member, Floats]:
     """The member, and the gain of its splits by feature. `unit` is that of the scaled targets."""
-    grown = Grown._make(map(np.concatenate, zip(_NOTHING, *batches, strict=True)))
-    sizes = np.diff(grown.start)  # Each batch's `start` begins again at 0, and every tree has a split.
+    grown = TreeBatch._make(map(np.concatenate, zip(_NO_TREES, *batches, strict=True)))
+    # The positive differences are the trees' sizes. The others lie between batches, where `start` restarts.
+    sizes = np.diff(grown.start)
     trees, tests = Trees(_starts(sizes[sizes > 0]), grown.output), grown.tests
     children = np.empty((len(tests), 2), np.int32)
     _link_children(tests, trees.start, np.empty(MAX_LEAVES, np.int64), children)
@@ -45,6 +46,7 @@ def assemble(
         trees,
         _pairs([columns[index] for index in pairs]),
     )
+    # A split on a pair gives half of its gain to each category. Any other gives both halves to one feature.
     halves = [
         np.bincount(of[member.splits.feature], grown.gains / 2, n_features)
         for of in member.sources(n_features)
@@ -52,7 +54,7 @@ def assemble(
     return member, np.add(*halves, dtype=np.float64)
 
 
-def _projection(columns: Sequence[Column]) -> Projection:
+def _projection(columns: Sequence[BinnedColumn]) -> Projection:
     return Projection(
         start=np.arange(len(columns) + 1, dtype=np.int32),
         feature=np.array([column.feature for column in columns], np.int32),
@@ -63,7 +65,7 @@ def _projection(columns: Sequence[Column]) -> Projection:
     )
 
 
-def _pairs(columns: Sequence[Column]) -> Pairs:
+def _pairs(columns: Sequence[BinnedColumn]) -> Pairs:
     return Pairs(
         first=np.array([column.feature for column in columns], np.int32),
         second=np.array([column.paired_with for column in columns], np.int32),
@@ -80,7 +82,7 @@ def _starts(sizes: Sequence[int] | Ints) -> Ints:
 
 @kernel
 def _link_children(tests: NDArray[Any], start: Ints, edge_to_leaf: Offsets, children: Ints) -> None:
-    """A split starts with two leaves below it, and takes the place of the leaf that it divided."""
+    """Fill in `children`. A split takes the place of the leaf that it divided, and has two leaves below."""
     for tree in range(len(start) - 1):
         first_leaf = start[tree] + tree
         for split in range(start[tree], start[tree + 1]):

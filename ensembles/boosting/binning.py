@@ -9,12 +9,12 @@ from ensembles.jit import kernel
 from ensembles.model.bins import MAX_EDGES, find_bins
 from ensembles.parallel import map_in_order
 
-# Bins of equal counts would lump a long tail into one. So this share of the edges is spread evenly by value.
+# This share of the edges is spread evenly by value. Bins of equal counts alone would lump a long tail in one.
 _SHARE_BY_VALUE = 0.2
 _CELLS_FOR_THREADS = 200_000
 
 
-class Column(NamedTuple):
+class BinnedColumn(NamedTuple):
     """What trees may test: a number, or a view of one or two categories. `bins` is by row."""
 
     feature: int
@@ -31,13 +31,13 @@ class Column(NamedTuple):
         return len(self.level_bins) > 0
 
 
-def bin_numbers(matrix: Floats, features: Offsets, threads: int) -> list[Column]:
+def bin_numbers(matrix: Floats, features: Offsets, threads: int) -> list[BinnedColumn]:
     """A column for each of these features that is not the same in every row."""
 
-    def bin_feature(feature: int) -> Column:
+    def bin_feature(feature: int) -> BinnedColumn:
         values = np.array(matrix[:, feature])
         edges = choose_edges(values)
-        return Column(feature, edges, bins_of(values, edges))
+        return BinnedColumn(feature, edges, bins_of(values, edges))
 
     columns = map_in_order(bin_feature, features.tolist(), threads if matrix.size > _CELLS_FOR_THREADS else 1)
     return [column for column in columns if column.bins.min() < column.bins.max()]
@@ -50,18 +50,18 @@ def choose_edges(values: Floats) -> Floats:
     halfway = lower / 2 + upper / 2
     edges = np.where((lower <= halfway) & (halfway < upper), halfway, lower)  # rounding may leave no room
     if len(edges) >= MAX_EDGES:
-        # Each gap between two values claims an edge by the rows on its two sides, and by its width.
+        # A gap between two values gets a share of the edges by the rows beside it, and by its width.
         rows, widths = counts[:-1] + counts[1:], upper / 4 - lower / 4
-        claims = (1 - _SHARE_BY_VALUE) * rows / rows.sum() + _SHARE_BY_VALUE * widths / (widths.sum() or 1)
-        edges = edges[_spread_evenly(claims, MAX_EDGES - 1)]
+        shares = (1 - _SHARE_BY_VALUE) * rows / rows.sum() + _SHARE_BY_VALUE * widths / (widths.sum() or 1)
+        edges = edges[_spread_evenly(shares, MAX_EDGES - 1)]
     return np.concatenate([[-np.inf], edges])
 
 
-def _spread_evenly(claims: Floats, count: int) -> Offsets:
-    """Choose about `count` places in proportion to their claims, though none can be chosen twice."""
-    for _ in range(4):
-        claims = np.minimum(claims, claims.sum() / count)
-    passed = np.cumsum(claims)
+def _spread_evenly(shares: Floats, count: int) -> Offsets:
+    """Choose about `count` places in proportion to their shares, though none can be chosen twice."""
+    for _ in range(4):  # cap each share at one choice's worth, which leaves more for the others
+        shares = np.minimum(shares, shares.sum() / count)
+    passed = np.cumsum(shares)
     return np.unique(np.searchsorted(passed, (np.arange(count) + 0.5) * passed[-1] / count))
 
 

@@ -15,12 +15,12 @@ from ensembles.jit import inline
 from ensembles.model.bins import BLANK
 from ensembles.randomness import Stream, normal
 
-# Whole sums times this have products that single precision can hold.
-_SHRINK = 2.0**-20
+# Packed sums are multiplied by this, so that their products fit in single precision.
+_SCALE_DOWN = 2.0**-20
 _BIN_BITS = 0xFF
 
 
-class Cut(NamedTuple):
+class BinCut(NamedTuple):
     gain: float
     column: int
     last_left_bin: int
@@ -28,7 +28,7 @@ class Cut(NamedTuple):
     left_sums: int
 
 
-class Search(NamedTuple):
+class TreeContext(NamedTuple):
     """What all the leaves of one tree are searched with."""
 
     columns: Indices
@@ -40,63 +40,72 @@ class Search(NamedTuple):
 
 
 @inline
-def newton_step(sums: int, search: Search) -> float:
+def newton_step(sums: int, context: TreeContext) -> float:
+    """-G / (H + l2)"""
     return float(
-        -gradient_of(sums) * search.units.gradient / (hessian_of(sums) * search.units.hessian + search.l2)
+        -gradient_of(sums) * context.units.gradient / (hessian_of(sums) * context.units.hessian + context.l2)
     )
 
 
 @inline
-def _benefit(sums: int, search: Search) -> float:
-    return float(-gradient_of(sums) * search.units.gradient * newton_step(sums, search))
+def _leaf_score(sums: int, context: TreeContext) -> float:
+    """G² / (H + l2)"""
+    return float(-gradient_of(sums) * context.units.gradient * newton_step(sums, context))
 
 
 @inline
-def best_cut(histogram: Offsets, table: BinnedTable, search: Search, whole: int, least_hessian: int) -> Cut:
-    """Over all the tree's columns, with blanks on either side. Its gain is 0 if there is no good cut."""
-    best, best_merit, before = Cut(0.0, 0, 0, False, 0), 0.0, _benefit(whole, search)
-    l2 = min(search.l2 / search.units.hessian, 1e15)
-    for place, column in enumerate(search.columns):
-        bins = histogram[search.first_bin[place] : search.first_bin[place + 1]]
-        # Chance has a say in which column wins, so that trees differ and no column is leant on for its luck.
-        luck = 1 + search.noise * normal(search.stream)
+def best_cut(
+    histogram: Offsets, table: BinnedTable, context: TreeContext, whole: int, least_hessian: int
+) -> BinCut:
+    """A leaf's best cut in the tree's columns, with blanks on either side. Its gain is 0 if none is good."""
+    best, best_noisy_gain, before = BinCut(0.0, 0, 0, False, 0), 0.0, _leaf_score(whole, context)
+    l2 = min(context.l2 / context.units.hessian, 1e15)
+    for place, column in enumerate(context.columns):
+        bins = histogram[context.first_bin[place] : context.first_bin[place + 1]]
+        # Columns are compared by their gain times a random factor. Trees then differ, and a column that
+        # leads only by chance does not win every time.
+        noise_factor = 1 + context.noise * normal(context.stream)
         for blank_right in range(2 if bins[BLANK] else 1):
-            moved = bins[BLANK] * blank_right
-            last_left_bin = _best_bin(bins, moved, whole, l2, least_hessian, table.direction[column])
+            blanks_moved = bins[BLANK] * blank_right
+            last_left_bin = _best_bin(bins, blanks_moved, whole, l2, least_hessian, table.direction[column])
             if last_left_bin < 0:
                 continue
-            left = bins[last_left_bin] - moved
-            gain = _benefit(left, search) + _benefit(whole - left, search) - before
-            if gain > 0 and gain * luck > best_merit:
+            left = bins[last_left_bin] - blanks_moved
+            gain = _leaf_score(left, context) + _leaf_score(whole - left, context) - before
+            if gain > 0 and gain * noise_factor > best_noisy_gain:
                 # If the leaf has no blanks, those of new rows will follow the majority.
                 goes_right = blank_right == 1 if bins[BLANK] else hessian_of(left) < hessian_of(whole - left)
-                best, best_merit = (
-                    Cut(gain, signed(column), last_left_bin, bool(goes_right), left),
-                    gain * luck,
-                )
+                best = BinCut(gain, signed(column), last_left_bin, bool(goes_right), left)
+                best_noisy_gain = gain * noise_factor
     return best
 
 
 @inline
-def _best_bin(bins: Offsets, moved: int, whole: int, l2: float, least_hessian: int, direction: int) -> int:
-    """The last bin on the left of one column's best cut, or -1. `moved` is taken from the left to the right.
+def _best_bin(
+    bins: Offsets, blanks_moved: int, whole: int, l2: float, least_hessian: int, direction: int
+) -> int:
+    """The last bin on the left of one column's best cut, or -1.
 
-    With l2 added to each side's hessian, the gain rises with (Gl Hr - Gr Hl)² / (Hl Hr), and the difference
-    in it is positive when the right side takes the higher step. The loop has no branch, so that it runs on
-    many bins at once: positive floats order as their bits do, and the lowest eight are given up to carry the
-    bin.
+    `bins` holds running sums, which all include the blanks. Subtracting `blanks_moved` sends those right.
+
+    With l2 added to each side's hessian, the gain rises with the score (Gl Hr - Gr Hl)² / (Hl Hr). The
+    difference in it is positive when the right side takes the higher step, which `direction` may demand.
+
+    Each cut gets an integer key: the bits of its score, with the lowest eight replaced by 255 less its bin.
+    Positive floats order as their bits do, so the largest key names the first of the best cuts. Taking a
+    maximum needs no branch, which lets the loop run on many bins at once.
     """
-    shrink, penalty, sign = np.float32(_SHRINK), np.float32(l2 * _SHRINK), np.float32(direction)
+    scale_down, penalty, sign = np.float32(_SCALE_DOWN), np.float32(l2 * _SCALE_DOWN), np.float32(direction)
     best, least = np.int32(0), np.int32(least_hessian)
     for at in range(len(bins)):
-        left = bins[at] - moved
+        left = bins[at] - blanks_moved
         right = whole - left
         left_gradient, right_gradient = np.float32(gradient_of(left)), np.float32(gradient_of(right))
-        left_hessian = np.float32(hessian_of(left)) * shrink + penalty
-        right_hessian = np.float32(hessian_of(right)) * shrink + penalty
-        difference = (left_gradient * right_hessian - right_gradient * left_hessian) * shrink
-        merit = np.float32(difference * difference / (left_hessian * right_hessian))
+        left_hessian = np.float32(hessian_of(left)) * scale_down + penalty
+        right_hessian = np.float32(hessian_of(right)) * scale_down + penalty
+        difference = (left_gradient * right_hessian - right_gradient * left_hessian) * scale_down
+        score = np.float32(difference * difference / (left_hessian * right_hessian))
         is_allowed = (hessian_of(left) >= least) & (hessian_of(right) >= least) & (difference * sign >= 0)
-        key = np.int32((merit.view(np.int32) & ~_BIN_BITS) | (_BIN_BITS - at))
+        key = np.int32((score.view(np.int32) & ~_BIN_BITS) | (_BIN_BITS - at))
         best = max(best, key if is_allowed else np.int32(0))
     return _BIN_BITS - signed(best & _BIN_BITS) if best > _BIN_BITS else -1

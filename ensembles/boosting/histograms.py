@@ -12,10 +12,10 @@ import numpy as np
 from ensembles.arrays import Bytes, Indices, Ints, Offsets, signed
 from ensembles.jit import inline
 
-LARGEST_SUM = 2.0**30
+LARGEST_SUM = 2.0**30  # that either half of a packed sum is scaled to reach
 
-# Rows are taken in lots that stay in the cache while one group of columns after another reads them.
-_BYTES_A_LOT = 1 << 17
+# Rows are taken in blocks that stay in the cache while one group of columns after another reads them.
+_BYTES_A_BLOCK = 1 << 17
 
 
 class BinnedTable(NamedTuple):
@@ -34,6 +34,7 @@ class Units(NamedTuple):
 
 @inline
 def pack(gradient: float, hessian: float) -> int:
+    """The gradient in the high half of an int64, and the hessian in the low half."""
     return (signed(np.rint(gradient)) << 32) + signed(np.rint(hessian))
 
 
@@ -48,7 +49,7 @@ def hessian_of(sums: int) -> np.int32:
 
 
 @inline
-def lay_out(table: BinnedTable, columns: Indices, first_bin: Offsets) -> None:
+def place_columns(table: BinnedTable, columns: Indices, first_bin: Offsets) -> None:
     """A histogram holds the bins of the tree's columns end to end. Say where each column's begin."""
     first_bin[0] = 0
     for place, column in enumerate(columns):
@@ -59,16 +60,17 @@ def lay_out(table: BinnedTable, columns: Indices, first_bin: Offsets) -> None:
 def fill(
     histogram: Offsets, table: BinnedTable, columns: Indices, first_bin: Offsets, rows: Indices, sums: Offsets
 ) -> None:
+    """Add each row's sums to its bin in each column, and then turn the bins into running sums."""
     for at in range(first_bin[-1]):
         histogram[at] = 0
-    lot_size = max(_BYTES_A_LOT // table.by_row.shape[1], 256)
-    for start in range(0, len(rows), lot_size):
-        lot = rows[start : start + lot_size]
+    block_size = max(_BYTES_A_BLOCK // table.by_row.shape[1], 256)
+    for start in range(0, len(rows), block_size):
+        block = rows[start : start + block_size]
         for place in range(0, len(columns) - 3, 4):
-            _add_four_columns(histogram, table.by_row, columns[place:], first_bin[place:], lot, sums)
-        for place in range(len(columns) & ~3, len(columns)):
+            _add_four_columns(histogram, table.by_row, columns[place:], first_bin[place:], block, sums)
+        for place in range(len(columns) & ~3, len(columns)):  # those after the last whole four
             bins, column = histogram[first_bin[place] :], columns[place]
-            for row in lot:
+            for row in block:
                 bins[table.by_row[row, column]] += sums[row]
     for place in range(len(columns)):
         bins, so_far = histogram[first_bin[place] : first_bin[place + 1]], 0
@@ -80,7 +82,7 @@ def fill(
 def _add_four_columns(
     histogram: Offsets, by_row: Bytes, columns: Indices, first_bin: Offsets, rows: Indices, sums: Offsets
 ) -> None:
-    """Four at a time share the work of finding the row."""
+    """Add the rows to the first four of these columns, which share the work of finding each row."""
     a, b, c, d = columns[0], columns[1], columns[2], columns[3]
     bins_a, bins_b = histogram[first_bin[0] :], histogram[first_bin[1] :]
     bins_c, bins_d = histogram[first_bin[2] :], histogram[first_bin[3] :]

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from ensembles.arrays import Bytes, Floats, Ints
 from ensembles.boosting import histograms
-from ensembles.boosting.cuts import Search
+from ensembles.boosting.cuts import TreeContext
 from ensembles.boosting.histograms import BinnedTable
-from ensembles.boosting.losses import Examples, Loss, differentiate, start_round
+from ensembles.boosting.losses import Loss, TrainingRows, differentiate, start_round
 from ensembles.boosting.sampling import Sample, draw_columns, draw_rows
 from ensembles.boosting.tree import Limits, Workspace, bounded, grow_tree
 from ensembles.jit import inline, kernel
@@ -16,12 +16,12 @@ from ensembles.lanes import four, lane, load4, store
 from ensembles.model.bins import find_leaves
 from ensembles.randomness import Stream
 
-# Neighbouring rows often share a leaf. They add to different copies of its totals, so that neither waits.
+# A leaf's totals are kept in this many copies, so that neighbouring rows in one leaf are added side by side.
 N_COPIES = 4
 _BLOCK_ROWS = 4096
 
 
-class Settings(NamedTuple):
+class RoundSettings(NamedTuple):
     n_rounds: int
     learning_rate: float
     row_share: float
@@ -30,7 +30,7 @@ class Settings(NamedTuple):
     limits: Limits
 
 
-class Grown(NamedTuple):
+class TreeBatch(NamedTuple):
     """Trees end to end, as a member has them: see `Trees`."""
 
     start: Ints
@@ -44,59 +44,59 @@ class Grown(NamedTuple):
 @kernel
 def boost(
     table: BinnedTable,
-    examples: Examples,
+    training: TrainingRows,
     loss: Loss,
-    settings: Settings,
+    settings: RoundSettings,
     stream: Stream,
     sample: Sample,
-    room: Workspace,
-    grown: Grown,
+    workspace: Workspace,
+    batch: TreeBatch,
 ) -> int:
     """Run some rounds, and give the number of trees. One that finds no cut is left out."""
     n_trees = 0
     for _ in range(settings.n_rounds):
-        start_round(loss, examples)
-        for output in range(len(examples.scores)):
-            differentiate(loss, examples, output)
+        start_round(loss, training)
+        for output in range(len(training.scores)):
+            differentiate(loss, training, output)
 
-            n_rows, units = draw_rows(examples, settings.row_share, stream, sample)
+            n_rows, units = draw_rows(training, settings.row_share, stream, sample)
             draw_columns(len(table.n_bins), stream, sample.columns)
             rows, columns = sample.rows[:n_rows], sample.columns
-            histograms.lay_out(table, columns, room.first_bin)
+            histograms.place_columns(table, columns, workspace.first_bin)
 
-            first = grown.start[n_trees]
-            search = Search(columns, room.first_bin, units, settings.l2, settings.noise, stream)
-            tests, gains = grown.tests[first:], grown.gains[first:]
-            n_splits = grow_tree(table, rows, sample.sums, search, settings.limits, room, tests, gains)
+            first = batch.start[n_trees]
+            context = TreeContext(columns, workspace.first_bin, units, settings.l2, settings.noise, stream)
+            tests, gains = batch.tests[first:], batch.gains[first:]
+            n_splits = grow_tree(table, rows, sample.sums, context, settings.limits, workspace, tests, gains)
             if not n_splits:
                 continue
 
             own_leaves = slice(first + n_trees, first + n_trees + n_splits + 1)
-            values, weights = grown.leaf_values[own_leaves], grown.leaf_weights[own_leaves]
-            _sort_into_leaves(table, tests[:n_splits], room.leaf_of_row)
-            _fit_leaves(examples, settings, room, values, weights)
-            _move_scores(examples.scores[output], values, room.leaf_of_row)
-            grown.output[n_trees], grown.start[n_trees + 1] = output, first + n_splits
+            values, weights = batch.leaf_values[own_leaves], batch.leaf_weights[own_leaves]
+            _sort_into_leaves(table, tests[:n_splits], workspace.leaf_of_row)
+            _fit_leaves(training, settings, workspace, values, weights)
+            _move_scores(training.scores[output], values, workspace.leaf_of_row)
+            batch.output[n_trees], batch.start[n_trees + 1] = output, first + n_splits
             n_trees += 1
     return n_trees
 
 
 @inline
 def _sort_into_leaves(table: BinnedTable, tests: NDArray[Any], leaf_of_row: Bytes) -> None:
-    """Every row: those drawn, those not drawn, and those held out."""
+    """Find the leaf of every row: those drawn, those not drawn, and those held out."""
     for start in range(0, len(leaf_of_row), _BLOCK_ROWS):
         find_leaves(tests, table.by_column, start, leaf_of_row[start : start + _BLOCK_ROWS])
 
 
 @inline
 def _fit_leaves(
-    examples: Examples, settings: Settings, room: Workspace, values: Floats, weights: Floats
+    training: TrainingRows, settings: RoundSettings, workspace: Workspace, values: Floats, weights: Floats
 ) -> None:
     """Each leaf takes a fraction of Newton's step. The sample chose the cuts, but all rows count here."""
-    totals, zeros = room.leaf_totals, four(0.0, 0.0, 0.0, 0.0)
-    for row in range(len(examples.weights)):
-        at = 4 * (N_COPIES * room.leaf_of_row[row] + (row & (N_COPIES - 1)))
-        own = four(examples.gradients[row], examples.hessians[row], examples.weights[row], 0.0)
+    totals, zeros = workspace.leaf_totals, four(0.0, 0.0, 0.0, 0.0)
+    for row in range(len(training.weights)):
+        at = 4 * (N_COPIES * workspace.leaf_of_row[row] + (row & (N_COPIES - 1)))
+        own = four(training.gradients[row], training.hessians[row], training.weights[row], 0.0)
         store(totals, at, load4(totals, at) + own)
     for leaf in range(len(values)):
         total = zeros
@@ -105,7 +105,7 @@ def _fit_leaves(
             store(totals, at, zeros)
         gradient, hessian, weights[leaf] = lane(total, 0), lane(total, 1), lane(total, 2)
         values[leaf] = settings.learning_rate * bounded(
-            -gradient / (hessian + settings.l2), room.leaves[leaf]
+            -gradient / (hessian + settings.l2), workspace.leaves[leaf]
         )
 
 

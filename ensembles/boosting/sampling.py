@@ -10,7 +10,7 @@ import numpy as np
 
 from ensembles.arrays import Floats, Indices, Offsets
 from ensembles.boosting.histograms import LARGEST_SUM, Units, pack
-from ensembles.boosting.losses import Examples
+from ensembles.boosting.losses import TrainingRows
 from ensembles.jit import inline
 from ensembles.randomness import Stream, below
 
@@ -23,15 +23,15 @@ class Sample(NamedTuple):
     sums: Offsets  # by row: its gradient and hessian, packed
     columns: Indices
     chances: Floats
-    lots: Floats  # random numbers from 0 to 1, twice as many as rows; each tree starts somewhere else in them
+    uniforms: Floats  # random, from 0 to 1, twice as many as rows; each tree starts at a random place
 
 
 @inline
-def draw_rows(examples: Examples, share: float, stream: Stream, sample: Sample) -> tuple[int, Units]:
+def draw_rows(training: TrainingRows, share: float, stream: Stream, sample: Sample) -> tuple[int, Units]:
     """Draw at most about this share of the rows. Gives their number, and the units of their packed sums."""
-    gradients, hessians, chances = examples.gradients, examples.hessians, sample.chances
+    gradients, hessians, chances = training.gradients, training.hessians, sample.chances
     n_rows = len(gradients)
-    all_gradients, all_hessians = _sum_of_sizes(gradients), _sum_of_sizes(hessians)
+    all_gradients, all_hessians = _sum_of_magnitudes(gradients), _sum_of_magnitudes(hessians)
     by_gradient = share * n_rows * (1 - _SHARE_BY_HESSIAN) / all_gradients
     by_hessian = share * n_rows * _SHARE_BY_HESSIAN / all_hessians
     least = 1.0 if share == 1 else 0.0
@@ -39,11 +39,12 @@ def draw_rows(examples: Examples, share: float, stream: Stream, sample: Sample) 
         chance = least + by_gradient * abs(gradients[row]) + by_hessian * hessians[row]
         chances[row] = chance if chance < 1 else 1.0
 
-    lots, n_drawn = sample.lots[below(stream, n_rows) :], 0
+    uniforms, n_drawn = sample.uniforms[below(stream, n_rows) :], 0
     for row in range(n_rows):
         sample.rows[np.uint64(n_drawn)] = row  # kept only if the count moves past it
-        n_drawn += lots[row] < chances[row]
+        n_drawn += uniforms[row] < chances[row]
 
+    # The units are chosen so that no sum passes LARGEST_SUM.
     # Divided by its chance, a gradient is at most itself or `1 / by_gradient`; and likewise a hessian.
     units = Units(
         (all_gradients + n_drawn / by_gradient) / LARGEST_SUM,
@@ -51,9 +52,9 @@ def draw_rows(examples: Examples, share: float, stream: Stream, sample: Sample) 
     )
     per_gradient, per_hessian = 1 / units.gradient, 1 / units.hessian
     for row in sample.rows[:n_drawn]:
-        stands_for = 1 / chances[row]
+        inverse_chance = 1 / chances[row]
         sample.sums[row] = pack(
-            gradients[row] * stands_for * per_gradient, hessians[row] * stands_for * per_hessian
+            gradients[row] * inverse_chance * per_gradient, hessians[row] * inverse_chance * per_hessian
         )
     return n_drawn, units
 
@@ -69,12 +70,12 @@ def draw_columns(n_columns: int, stream: Stream, drawn: Indices) -> None:
 
 
 @inline
-def _sum_of_sizes(values: Floats) -> float:
-    """Never quite 0. Four running sums spare each addition the wait for the one before."""
+def _sum_of_magnitudes(values: Floats) -> float:
+    """The sum of absolute values, kept above 0. With four running sums, no addition waits for the last."""
     a = b = c = d = 1e-100
     for at in range(0, len(values) - 3, 4):
         four = values[np.uint64(at) :]
         a, b, c, d = a + abs(four[0]), b + abs(four[1]), c + abs(four[2]), d + abs(four[3])
-    for at in range(len(values) & ~3, len(values)):
+    for at in range(len(values) & ~3, len(values)):  # those after the last whole four
         a += abs(values[at])
     return a + b + c + d

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.arrays import Ints, Offsets
-from ensembles.boosting.binning import Column
+from ensembles.boosting.binning import BinnedColumn
 from ensembles.boosting.histograms import BinnedTable
-from ensembles.boosting.losses import Examples, Loss, Scaled, mean_loss, with_typical_error
-from ensembles.boosting.rounds import N_COPIES, Grown, Settings, boost
+from ensembles.boosting.losses import Loss, ScaledTargets, TrainingRows, mean_loss, with_typical_error
+from ensembles.boosting.rounds import N_COPIES, RoundSettings, TreeBatch, boost
 from ensembles.boosting.sampling import Sample
 from ensembles.boosting.tree import LEAF, Limits, Workspace
 from ensembles.model.bins import TEST
 
 ROUNDS_A_CHECK = 8
-# A fall in the held-out loss renews patience if it passes this share of that loss, and this of the first
-# loss.
+# A fall in the held-out loss counts as a gain if it passes the sum of these shares of the latest loss and of
+# the first loss.
 _WORTHWHILE_OF_LATEST, _WORTHWHILE_OF_FIRST = 5e-4, 1e-5
 
 
@@ -31,7 +31,7 @@ class Ramp(NamedTuple):
         return self.first + (self.last - self.first) * min(round_ / self.n_rounds, 1)
 
 
-class Recipe(NamedTuple):
+class BoostingRecipe(NamedTuple):
     """What the learner decides."""
 
     loss: Loss
@@ -49,13 +49,13 @@ class Recipe(NamedTuple):
 
 
 class Booster:
-    """Its columns hold `rows`, of which the first `n_seen` are trained on and the rest are held out."""
+    """Grows one sequence. Of the `rows`, it trains on the first `n_seen` and holds out the rest."""
 
     def __init__(
         self,
-        recipe: Recipe,
-        columns: list[Column],
-        scaled: Scaled,
+        recipe: BoostingRecipe,
+        columns: list[BinnedColumn],
+        scaled: ScaledTargets,
         rows: Offsets,
         n_seen: int,
         random: np.random.Generator,
@@ -63,7 +63,7 @@ class Booster:
         self._recipe, self._n_seen = recipe, n_seen
         self._targets, self._weights = scaled.targets[rows], scaled.weights[rows]
         self._scores = np.repeat(scaled.start[:, None], len(rows), axis=1)
-        self._examples = Examples(
+        self._examples = TrainingRows(
             self._targets[:n_seen], self._weights[:n_seen], self._scores, *np.empty((4, n_seen))
         )
         self._table = _binned_table(columns, len(rows), n_seen, recipe.direction)
@@ -74,7 +74,7 @@ class Booster:
             self._table, self._n_columns, min(int(recipe.n_leaves.last), n_seen + 1)
         )
 
-        self._batches: list[Grown] = []
+        self._batches: list[TreeBatch] = []
         self._losses = [self._held_out_loss()]  # before the first batch, and after each
         self._n_rounds = self._last_worthwhile_round = 0
         self._loss_to_beat = self._losses[0]
@@ -89,18 +89,18 @@ class Booster:
 
     @property
     def share_done(self) -> float:
-        """A guess, since nobody knows when the sequence will stop. Most take a few hundred rounds."""
+        """A guess at the progress, since the last round is not known. Most sequences take a few hundred."""
         return max(self._n_rounds / self._recipe.max_rounds, self._n_rounds / (self._n_rounds + 200))
 
     @property
-    def best_batches(self) -> list[Grown]:
+    def best_batches(self) -> list[TreeBatch]:
         """The trees up to the check at which the held-out loss was lowest."""
         return self._batches if self._recipe.patience is None else self._batches[: np.argmin(self._losses)]
 
     def advance(self) -> None:
         """Grow the next few rounds, and check the held-out loss."""
         recipe, done = self._recipe, self._n_rounds
-        settings = Settings(
+        settings = RoundSettings(
             n_rounds=min(ROUNDS_A_CHECK, recipe.max_rounds - done),
             learning_rate=recipe.learning_rate.at(done),
             row_share=recipe.row_share,
@@ -109,10 +109,12 @@ class Booster:
             limits=Limits(recipe.max_depth, recipe.min_rows, recipe.loss.longest_step),
         )
         loss = with_typical_error(recipe.loss, self._scores[:, : self._n_seen], self._examples.targets)
-        room = self._room._replace(leaves=self._room.leaves[: int(recipe.n_leaves.at(done))])
-        grown = _room_for_trees(settings.n_rounds * len(self._scores), len(room.leaves))
-        n_trees = boost(self._table, self._examples, loss, settings, self._stream, self._sample, room, grown)
-        self._batches.append(_first_trees(grown, n_trees))
+        workspace = self._room._replace(leaves=self._room.leaves[: int(recipe.n_leaves.at(done))])
+        batch = _empty_batch(settings.n_rounds * len(self._scores), len(workspace.leaves))
+        n_trees = boost(
+            self._table, self._examples, loss, settings, self._stream, self._sample, workspace, batch
+        )
+        self._batches.append(_first_trees(batch, n_trees))
         self._n_rounds += settings.n_rounds
 
         self._losses.append(latest := self._held_out_loss())
@@ -127,7 +129,7 @@ class Booster:
         return mean_loss(self._recipe.loss, self._scores[:, held], self._targets[held], self._weights[held])
 
 
-def _binned_table(columns: list[Column], n_rows: int, n_seen: int, direction: Ints) -> BinnedTable:
+def _binned_table(columns: list[BinnedColumn], n_rows: int, n_seen: int, direction: Ints) -> BinnedTable:
     by_column = np.array([column.bins for column in columns], np.uint8).reshape(-1, n_rows)
     return BinnedTable(
         by_column=by_column,
@@ -143,7 +145,7 @@ def _empty_sample(n_rows: int, n_columns: int, random: np.random.Generator) -> S
         sums=np.empty(n_rows, np.int64),
         columns=np.empty(n_columns, np.uint32),
         chances=np.empty(n_rows),
-        lots=random.random(2 * n_rows),
+        uniforms=random.random(2 * n_rows),
     )
 
 
@@ -159,9 +161,9 @@ def _empty_workspace(table: BinnedTable, n_columns: int, n_leaves: int) -> Works
     )
 
 
-def _room_for_trees(n_trees: int, n_leaves: int) -> Grown:
+def _empty_batch(n_trees: int, n_leaves: int) -> TreeBatch:
     size = n_trees * n_leaves
-    return Grown(
+    return TreeBatch(
         np.zeros(n_trees + 1, np.int32),
         np.empty(n_trees, np.int32),
         np.empty(size, TEST),
@@ -169,14 +171,14 @@ def _room_for_trees(n_trees: int, n_leaves: int) -> Grown:
     )
 
 
-def _first_trees(grown: Grown, n_trees: int) -> Grown:
-    n_splits = grown.start[n_trees]
+def _first_trees(batch: TreeBatch, n_trees: int) -> TreeBatch:
+    n_splits = batch.start[n_trees]
     n_leaves = n_splits + n_trees
-    return Grown(
-        grown.start[: n_trees + 1].copy(),
-        grown.output[:n_trees].copy(),
-        grown.tests[:n_splits].copy(),
-        grown.gains[:n_splits].copy(),
-        grown.leaf_values[:n_leaves].copy(),
-        grown.leaf_weights[:n_leaves].copy(),
+    return TreeBatch(
+        batch.start[: n_trees + 1].copy(),
+        batch.output[:n_trees].copy(),
+        batch.tests[:n_splits].copy(),
+        batch.gains[:n_splits].copy(),
+        batch.leaf_values[:n_leaves].copy(),
+        batch.leaf_weights[:n_leaves].copy(),
     )

@@ -75,6 +75,7 @@ def path_tests(paths: Paths, slot: int, column: int) -> bool:
 
 @inline
 def _mark_lines(routes: Routes, member: int, paths: Paths, columns: Offsets) -> None:
+    """Give each of these columns a bit, and each line of a block the bits of the columns that it reads."""
     for column in range(len(paths.bit_of_column)):
         paths.bit_of_column[column] = 0
     for bit, column in enumerate(columns):
@@ -91,6 +92,7 @@ def _mark_lines(routes: Routes, member: int, paths: Paths, columns: Offsets) -> 
 
 @inline
 def _mark_slots(routes: Routes, member: int, paths: Paths) -> None:
+    """Give each slot the bits of the columns that are tested on any path to it."""
     root, masks = routes.root[member], paths.slot_masks
     slots = routes.slots[root : routes.root[member + 1]]
     for at in range(len(slots)):

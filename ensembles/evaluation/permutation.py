@@ -16,13 +16,13 @@ from ensembles.model import Model
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.routes import BLOCK_ROWS, Routes, line_of_feature, line_of_leaves
 from ensembles.model.sequences import SequencePredictor
-from ensembles.model.walking import Room, allocate_room, project_block, start_walker, walk
+from ensembles.model.walking import WalkBuffers, allocate_buffers, project_block, start_walker, walk
 from ensembles.parallel import batches, map_in_order, thread_count
 from ensembles.progress import Progress, portion
 from ensembles.randomness import PERMUTATION, Stream, below, seed_bits, start_stream
 from ensembles.schema import TrainingData
 
-# Beyond this many rows a member, more add nothing that the mean over members does not.
+# A member is tried on at most this many rows. The mean over members makes up for the rest.
 MAX_ROWS = 2_500
 _MAX_CELLS = 1 << 20
 _CELLS_A_BATCH = 50_000
@@ -41,7 +41,7 @@ class _Table(NamedTuple):
     column_start: Offsets  # into `features`
 
 
-class _Trial(NamedTuple):
+class _HeldOutRows(NamedTuple):
     """One member, and the rows that it never saw."""
 
     member: int  # its index in the routes
@@ -50,7 +50,7 @@ class _Trial(NamedTuple):
     rows: Indices
 
 
-class _Sample(NamedTuple):
+class _ShuffleSample(NamedTuple):
     """One thread's arrays, with a place for each row that a member is tried on."""
 
     position: Indices  # in the blocks
@@ -84,13 +84,15 @@ def loss_increases(
     increases = np.zeros((n_members, len(model.schema.names)))
 
     def measure(members: range) -> int:
-        room = allocate_room(n_features, most_outputs, n_rows, n_rows)
-        sample = _allocate_sample(table, room, n_rows)
+        buffers = allocate_buffers(n_features, most_outputs, n_rows, n_rows)
+        sample = _allocate_sample(table, buffers, n_rows)
         paths = allocate_paths(routes, table.column_of_feature, most_outputs)
         for member in members:
-            trial = _Trial(member, first + member, seed_bits(model.seed), np.array(held_out(first + member)))
-            if len(trial.rows):
-                _measure(routes, table, trial, room, sample, paths, increases[member])
+            held_out_rows = _HeldOutRows(
+                member, first + member, seed_bits(model.seed), np.array(held_out(first + member))
+            )
+            if len(held_out_rows.rows):
+                _measure(routes, table, held_out_rows, buffers, sample, paths, increases[member])
             else:
                 increases[member] = np.nan
         return members.stop
@@ -114,10 +116,10 @@ def _describe(model: Model, data: TrainingData) -> _Table:
     )
 
 
-def _allocate_sample(table: _Table, room: Room, n_rows: int) -> _Sample:
+def _allocate_sample(table: _Table, buffers: WalkBuffers, n_rows: int) -> _ShuffleSample:
     block, row = np.divmod(np.arange(n_rows), BLOCK_ROWS)
-    return _Sample(
-        position=(block * room.block_size + row).astype(np.uint32),
+    return _ShuffleSample(
+        position=(block * buffers.block_size + row).astype(np.uint32),
         donor=np.empty(n_rows, np.uint32),
         leaf=np.empty(n_rows, np.uint32),
         loss=np.empty(n_rows),
@@ -129,45 +131,52 @@ def _allocate_sample(table: _Table, room: Room, n_rows: int) -> _Sample:
 
 @kernel
 def _measure(
-    routes: Routes, table: _Table, trial: _Trial, room: Room, sample: _Sample, paths: Paths, increases: Floats
+    routes: Routes,
+    table: _Table,
+    held_out_rows: _HeldOutRows,
+    buffers: WalkBuffers,
+    sample: _ShuffleSample,
+    paths: Paths,
+    increases: Floats,
 ) -> None:
     """Walk a sample of the held-out rows as they are, and then with each of the member's columns shuffled."""
-    start_stream(sample.stream, trial.seed, trial.index_in_ensemble, PERMUTATION)
-    member, rows = trial.member, trial.rows[: _draw_sample(trial.rows, sample)]
+    start_stream(sample.stream, held_out_rows.seed, held_out_rows.index_in_ensemble, PERMUTATION)
+    member, rows = held_out_rows.member, held_out_rows.rows[: _draw_sample(held_out_rows.rows, sample)]
     columns = paths.columns[: list_columns(routes, member, paths)]
-    has_blanks = _load_rows(routes, table, rows, columns, room, sample)
-    _project(routes, table, member, _EVERY_COLUMN, room, len(rows))
+    has_blanks = _load_rows(routes, table, rows, columns, buffers, sample)
+    _project(routes, table, member, _EVERY_COLUMN, buffers, len(rows))
     for place in range(len(rows)):
         sample.walked[place] = place
-    _walk(routes, member, room, sample, len(rows), has_blanks)
+    _walk(routes, member, buffers, sample, len(rows), has_blanks)
     all_weight = 0.0
     for place, row in enumerate(rows):
-        sample.leaf[place] = room.reached[place]
-        sample.loss[place] = _loss(routes, room.reached[place], table, row)
+        sample.leaf[place] = buffers.reached[place]
+        sample.loss[place] = _loss(routes, buffers.reached[place], table, row)
         all_weight += table.weights[row]
 
     for index, column in enumerate(columns):
         mark_paths(routes, member, paths, columns, index)
-        n_changed = _list_changed(routes.root[member], column, room, sample, paths, len(rows))
-        _take_from_donors(table, column, room, sample, n_changed)
-        _project(routes, table, member, column, room, len(rows))
-        _walk(routes, member, room, sample, n_changed, has_blanks)
-        _restore(table, column, room, sample, n_changed)
-        _project(routes, table, member, column, room, len(rows))
+        n_changed = _list_changed(routes.root[member], column, buffers, sample, paths, len(rows))
+        _take_from_donors(table, column, buffers, sample, n_changed)
+        _project(routes, table, member, column, buffers, len(rows))
+        _walk(routes, member, buffers, sample, n_changed, has_blanks)
+        _restore(table, column, buffers, sample, n_changed)
+        _project(routes, table, member, column, buffers, len(rows))
         rise = 0.0
         for walker, place in enumerate(sample.walked[:n_changed]):
-            loss = _loss(routes, room.reached[walker], table, rows[place])
+            loss = _loss(routes, buffers.reached[walker], table, rows[place])
             rise += table.weights[rows[place]] * (loss - sample.loss[place])
         increases[column] = rise / all_weight
 
 
 @inline
-def _draw_sample(rows: Indices, sample: _Sample) -> int:
+def _draw_sample(rows: Indices, sample: _ShuffleSample) -> int:
     """Keep as many of the rows as the sample has room for, give each a donor, and return their number."""
     n_wanted, n_kept = min(len(rows), len(sample.donor)), 0
     for at, row in enumerate(rows):
         rows[np.uint64(n_kept)] = row
         n_kept += below(sample.stream, len(rows) - at) < n_wanted - n_kept
+    # The donors are a random permutation of the places (Fisher and Yates).
     for place in range(n_kept):
         other = below(sample.stream, place + 1)
         sample.donor[place] = sample.donor[other]
@@ -177,26 +186,33 @@ def _draw_sample(rows: Indices, sample: _Sample) -> int:
 
 @inline
 def _load_rows(
-    routes: Routes, table: _Table, rows: Indices, columns: Offsets, room: Room, sample: _Sample
+    routes: Routes,
+    table: _Table,
+    rows: Indices,
+    columns: Offsets,
+    buffers: WalkBuffers,
+    sample: _ShuffleSample,
 ) -> bool:
     """Copy these columns of the rows into the blocks, and return whether any number is blank."""
     has_blanks = False
     for column in columns:
         for feature in table.features[table.column_start[column] : table.column_start[column + 1]]:
-            line, is_number = room.blocks[line_of_feature(feature) :], routes.levels[feature] == 0
+            line, is_number = buffers.blocks[line_of_feature(feature) :], routes.levels[feature] == 0
             for place in range(len(rows)):
                 line[sample.position[place]] = value = cell(table.matrix, rows[place], feature)
                 has_blanks |= np.isnan(value) & is_number
-    line = room.blocks[line_of_leaves(table.matrix.n_features) :]
+    line = buffers.blocks[line_of_leaves(table.matrix.n_features) :]
     for place in range(len(rows)):
         line[sample.position[place]] = -np.inf
     return has_blanks
 
 
 @inline
-def _project(routes: Routes, table: _Table, member: int, column: int, room: Room, n_rows: int) -> None:
+def _project(
+    routes: Routes, table: _Table, member: int, column: int, buffers: WalkBuffers, n_rows: int
+) -> None:
     """Compute the member's derived features that depend on this column, unless the walk will."""
-    if room.is_lazy:
+    if buffers.is_lazy:
         return
     projection, first_output = routes.projection, routes.first_output[member]
     for output in range(first_output, routes.first_output[member + 1]):
@@ -207,22 +223,26 @@ def _project(routes: Routes, table: _Table, member: int, column: int, room: Room
             for block, first in enumerate(range(0, n_rows, BLOCK_ROWS)):
                 n_in_block = min(n_rows - first, BLOCK_ROWS)
                 project_block(
-                    routes, member, output - first_output, room, block * room.block_size, n_in_block
+                    routes, member, output - first_output, buffers, block * buffers.block_size, n_in_block
                 )
 
 
 @inline
-def _walk(routes: Routes, member: int, room: Room, sample: _Sample, n_walked: int, has_blanks: bool) -> None:
+def _walk(
+    routes: Routes, member: int, buffers: WalkBuffers, sample: _ShuffleSample, n_walked: int, has_blanks: bool
+) -> None:
     for walker in range(n_walked):
-        start_walker(routes, room, walker, member, sample.position[sample.walked[walker]])
-    walk(routes, room, n_walked, has_blanks)
+        start_walker(routes, buffers, walker, member, sample.position[sample.walked[walker]])
+    walk(routes, buffers, n_walked, has_blanks)
 
 
 @inline
-def _list_changed(root: int, column: int, room: Room, sample: _Sample, paths: Paths, n_rows: int) -> int:
+def _list_changed(
+    root: int, column: int, buffers: WalkBuffers, sample: _ShuffleSample, paths: Paths, n_rows: int
+) -> int:
     """List in `sample.walked` the rows that the shuffle could move to another leaf, and count them."""
     # A column's own value is the feature with its number. Any other features follow from that.
-    values, n_changed = room.blocks[line_of_feature(column) :], 0
+    values, n_changed = buffers.blocks[line_of_feature(column) :], 0
     for place in range(n_rows):
         sample.walked[np.uint64(n_changed)] = place
         differs = values[sample.position[place]] != values[sample.position[sample.donor[place]]]
@@ -231,10 +251,13 @@ def _list_changed(root: int, column: int, room: Room, sample: _Sample, paths: Pa
 
 
 @inline
-def _take_from_donors(table: _Table, column: int, room: Room, sample: _Sample, n_changed: int) -> None:
+def _take_from_donors(
+    table: _Table, column: int, buffers: WalkBuffers, sample: _ShuffleSample, n_changed: int
+) -> None:
+    """Give the changed rows their donors' values of this column, and save their own for `_restore`."""
     changed = sample.walked[:n_changed]
     for at, feature in enumerate(table.features[table.column_start[column] : table.column_start[column + 1]]):
-        line, saved = room.blocks[line_of_feature(feature) :], sample.saved[at]
+        line, saved = buffers.blocks[line_of_feature(feature) :], sample.saved[at]
         for place in changed:
             saved[place] = line[sample.position[sample.donor[place]]]
         for place in changed:
@@ -242,9 +265,11 @@ def _take_from_donors(table: _Table, column: int, room: Room, sample: _Sample, n
 
 
 @inline
-def _restore(table: _Table, column: int, room: Room, sample: _Sample, n_changed: int) -> None:
+def _restore(
+    table: _Table, column: int, buffers: WalkBuffers, sample: _ShuffleSample, n_changed: int
+) -> None:
     for at, feature in enumerate(table.features[table.column_start[column] : table.column_start[column + 1]]):
-        line, saved = room.blocks[line_of_feature(feature) :], sample.saved[at]
+        line, saved = buffers.blocks[line_of_feature(feature) :], sample.saved[at]
         for place in sample.walked[:n_changed]:
             line[sample.position[place]] = saved[place]
 

@@ -10,6 +10,7 @@ the tree carries the product down and sums the leaves back up, for all columns a
 lanes, each one pair of a row and a point t, eight at a time.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -95,7 +96,7 @@ def tree_shap(member: Member, schema: Schema, matrix: Floats, output: int) -> tu
         n_rows = block.shape[1]
         n_lanes = len(points) * n_rows
         # Padded to whole eights with copies, which are computed and dropped.
-        point, row = np.divmod(np.arange(-(-n_lanes // 8) * 8) % n_lanes, n_rows)
+        point, row = np.divmod(np.arange(8 * math.ceil(n_lanes / 8)) % n_lanes, n_rows)
         lanes = _Lanes(
             points[point], np.ascontiguousarray(block[:, row]), np.zeros((len(used_columns), len(row)))
         )

@@ -60,8 +60,8 @@ def bag_of(bags: Bags, member: int) -> Bag:
     return Bag(Examples(bags.targets, bags.weights[member]), rows, bags.streams[member])
 
 
-def fill_bags(bagging: Bagging, members: range, row_weights: Floats, room: Bags) -> Bags:
-    bags = room._replace(sizes=room.sizes[: len(members)])
+def fill_bags(bagging: Bagging, members: range, row_weights: Floats, allocated: Bags) -> Bags:
+    bags = allocated._replace(sizes=allocated.sizes[: len(members)])
     _fill_bags(bagging, np.array(members), row_weights, np.empty(bagging.n_units, np.uint32), bags)
     return bags
 

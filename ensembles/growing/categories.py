@@ -138,6 +138,7 @@ def _sum_levels(
     has_new_targets: bool,
     scratch: _Scratch,
 ) -> None:
+    """Sum w, w**2, w t and w t**2 by level, for weights w and targets t."""
     column, moments = column_of(table, feature), scratch.moments
     first = examples.targets[rows[0]]  # targets are measured from it, so that squares keep their precision
     for position in range(len(rows)):
@@ -175,6 +176,7 @@ def _average_levels(n_ranks: int, scratch: _Scratch) -> float:
 def _rescore_classes(
     table: RankTable, feature: int, examples: Examples, rows: Indices, scratch: _Scratch
 ) -> None:
+    """One round of power iteration: score each class by the weighted means of its rows' levels."""
     scores, column = scratch.class_scores, column_of(table, feature)
     for class_index in range(len(scores)):
         scores[class_index] = 0.0
@@ -208,6 +210,7 @@ def _draw_from_posterior(scratch: _Scratch, n_ranks: int, variance: float, strea
 @inline
 def _place_levels(scratch: _Scratch, n_ranks: int, places: Ints) -> None:
     """Write each level's place in the order of the means, with the blank's last."""
+    # The means are scaled to whole numbers of 31 bits, which is what `sort_keys` can sort.
     largest = 1e-300
     for rank in range(n_ranks):
         largest = max(largest, abs(scratch.mean[rank]))

@@ -60,10 +60,10 @@ def finish(
     scratch = np.empty(drawn.start.shape[1] + drawn.level_values.shape[1], np.int32)
     _finish(sketches, bags.weights, features, raw, np.zeros(raw.n_classes), scratch, done, impurity)
     sizes = np.column_stack((n_splits, n_leaves, done.sizes)).tolist()
-    return [_cut_out(sketches, done, member, size) for member, size in enumerate(sizes)]
+    return [_copy_member(sketches, done, member, size) for member, size in enumerate(sizes)]
 
 
-def _cut_out(sketches: Sketches, done: _Finished, member: int, size: list[int]) -> Member:
+def _copy_member(sketches: Sketches, done: _Finished, member: int, size: list[int]) -> Member:
     """Copy one member out of the batch's arrays, which the next batch will overwrite."""
     n_splits, n_leaves, n_entries, n_outputs, n_terms, n_level_values = size
     splits = Splits(
@@ -82,8 +82,8 @@ def _cut_out(sketches: Sketches, done: _Finished, member: int, size: list[int]) 
         return Member(splits, leaves, NO_PROJECTION)
     lengths = n_outputs + 1, n_terms, n_terms, n_terms, n_terms, n_level_values
     arrays: Iterable[Any] = done.projections
-    cut = [array[member, :length].copy() for array, length in zip(arrays, lengths, strict=True)]
-    return Member(splits, leaves, Projection._make(cut))
+    trimmed = [array[member, :length].copy() for array, length in zip(arrays, lengths, strict=True)]
+    return Member(splits, leaves, Projection._make(trimmed))
 
 
 @kernel
@@ -104,15 +104,15 @@ def _finish(
         for split, column in enumerate(tested):
             tested[split] = column if column < n_features else n_features + column - first_derived
         _place_thresholds(sketch, raw, projection, done.thresholds[member, : len(tested)], impurity[member])
-        sizes, room = done.sizes[member], done.leaves
+        sizes, all_leaves = done.sizes[member], done.leaves
         sizes[1], sizes[2], sizes[3] = keep_tested_outputs(
             projection, raw.levels, tested, scratch, projection_of(done.projections, member)
         )
         leaves = Leaves(
-            room.weight[member, : sketches.n_leaves[member]],
-            room.value[member],
-            room.start[member],
-            room.label[member],
+            all_leaves.weight[member, : sketches.n_leaves[member]],
+            all_leaves.value[member],
+            all_leaves.start[member],
+            all_leaves.label[member],
         )
         if raw.n_classes > 2:
             sizes[0] = _count_leaves(sketch, raw.y, weights[member], class_weight, leaves)
@@ -163,6 +163,7 @@ def _place_thresholds(
 
 @inline
 def _halfway(below: float, above: float) -> float:
+    """A threshold that is at least `below`, and less than `above`."""
     if np.isnan(below):
         return -np.inf  # the split parts the blanks from every value
     middle = below / 2 + above / 2

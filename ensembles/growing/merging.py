@@ -4,6 +4,7 @@ A level's cost is the sum over its children of weight times entropy, or of squar
 totals, so moving an edge touches no rows.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,8 @@ MARGIN = 1e-9
 class Wiring(NamedTuple):
     """A set of rows is described by its weight, then its weighted target or the weight of each class.
 
-    Edges 2p and 2p + 1 leave parent p. Children's sums are stored quantity by quantity, so that eight
-    children can be priced at once.
+    Edges 2p and 2p + 1 leave parent p. Children's sums are stored quantity by quantity, so that the cost of
+    joining is found for eight children at once.
     """
 
     edge_sums: Floats  # (edges, quantities)
@@ -36,7 +37,7 @@ class Wiring(NamedTuple):
 
 
 def allocate_wiring(width: int, n_classes: int) -> Wiring:
-    n_quantities, padded = 1 + max(n_classes, 1), -(-width // 8) * 8
+    n_quantities, padded = 1 + max(n_classes, 1), 8 * math.ceil(width / 8)
     return Wiring(
         np.empty((2 * width, n_quantities)),
         np.empty(2 * width, np.int32),
@@ -71,7 +72,7 @@ def _update_child(wiring: Wiring, edge: int, sign: float) -> None:
 
 
 @inline
-def _price(wiring: Wiring, edge: int) -> None:
+def _fill_rises(wiring: Wiring, edge: int) -> None:
     """Fill `rises` for an edge that belongs to no child."""
     sums, rises = wiring.edge_sums[edge], wiring.rises
     for first in range(0, len(rises), 8):
@@ -79,7 +80,7 @@ def _price(wiring: Wiring, edge: int) -> None:
         if wiring.is_entropy:
             rise = x_log_x(weights + sums[0]) - load8(wiring.child_terms[0], first)
         else:
-            # Ward's formula, which does not subtract large squares.
+            # The rise is w1 w2 (mean1 - mean2)**2 / (w1 + w2): Ward's formula, which subtracts no squares.
             gap = load8(wiring.child_sums[1], first) - weights * (sums[1] / sums[0])
             rise = gap * gap * sums[0] / ((weights + MARGIN) * (weights + sums[0]))
         store(rises, first, rise)
@@ -102,7 +103,7 @@ def move_edges(wiring: Wiring, edges: Offsets, width: int) -> int:
         current, best, lowest = wiring.child_of[edge], NO_CHILD, np.inf
         if current != NO_CHILD:
             leave_child(wiring, edge)
-        _price(wiring, edge)
+        _fill_rises(wiring, edge)
         if current != NO_CHILD:
             margin = wiring.edge_sums[edge, 0] if wiring.is_entropy else wiring.rises[current]
             best, lowest = current, wiring.rises[current] - MARGIN * margin

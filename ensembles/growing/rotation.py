@@ -225,7 +225,7 @@ def _rank_outputs(
 
 @inline
 def _step_of(value: float) -> int:
-    """The value's place among the steps. They are finest near 0, and every number falls on one."""
+    """The value rounded to one of 2**31 ordered steps, which cover all numbers and are finest near 0."""
     squashed = np.copysign(1.0 - 4.0 / (4.0 + abs(value)), value)
     return signed(np.int32((squashed + 1.0) * (HIGHEST_RANK // 2 - 1))) + 1
 

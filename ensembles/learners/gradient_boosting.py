@@ -9,10 +9,10 @@ from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from ensembles.arrays import Indices, Ints
 from ensembles.boosting import losses
-from ensembles.boosting.bagging import Shared, deal_bags, grow_sequences
+from ensembles.boosting.bagging import SequenceInputs, grow_sequences, held_out_by_member
 from ensembles.boosting.binning import bin_numbers
 from ensembles.boosting.losses import Loss, scale_targets
-from ensembles.boosting.sequence import Ramp, Recipe
+from ensembles.boosting.sequence import BoostingRecipe, Ramp
 from ensembles.errors import InputError
 from ensembles.learners import parameters
 from ensembles.learners.learner import NO_LIMIT, Grown, Learner
@@ -105,7 +105,7 @@ class GradientBoosting(Learner):
         return self.min_samples_leaf or min(DEFAULT_LEAF_SIZE, max(n_rows // 20, 1))
 
     def held_out(self, data: TrainingData, seed: int) -> Callable[[int], Indices]:
-        is_held_out = deal_bags(data, self.n_bags, seed)
+        is_held_out = held_out_by_member(data, self.n_bags, seed)
         return lambda member: np.flatnonzero(is_held_out[member]).astype(np.uint32)
 
     def check(
@@ -124,7 +124,7 @@ class GradientBoosting(Learner):
         classes, positive = data.target.classes, default_decision(data, None).positive
         return self if classes is None or positive is None else self.about(classes.tolist()[positive])
 
-    def recipe(self, data: TrainingData) -> Recipe:
+    def recipe(self, data: TrainingData) -> BoostingRecipe:
         """What the parameters mean for this table. Raises InputError for one that does not suit it."""
         n_features = data.matrix.shape[1]
         if self.max_features == "auto":
@@ -134,7 +134,7 @@ class GradientBoosting(Learner):
                 parameters.features_a_split(self.max_features, n_features, is_regression=False) / n_features
             )
         rate, n_leaves = self.learning_rate, self.max_leaf_nodes
-        return Recipe(
+        return BoostingRecipe(
             loss=self._loss(data),
             learning_rate=Ramp(rate, rate) if rate else DEFAULT_LEARNING_RATE,
             n_leaves=Ramp(n_leaves, n_leaves) if n_leaves else DEFAULT_LEAVES,
@@ -159,8 +159,10 @@ class GradientBoosting(Learner):
         numbers = bin_numbers(
             data.matrix, np.flatnonzero((schema.feature_levels == 0) & ~is_part_of_monotone), threads
         )
-        shared = Shared(recipe, data, numbers, scaled, deal_bags(data, self.n_bags, seed), seed)
-        sequences, gains = zip(*grow_sequences(shared, members, threads, progress), strict=True)
+        inputs = SequenceInputs(
+            recipe, data, numbers, scaled, held_out_by_member(data, self.n_bags, seed), seed
+        )
+        sequences, gains = zip(*grow_sequences(inputs, members, threads, progress), strict=True)
         link = recipe.loss.link
         if link == "identity" and data.y.min() >= 0:
             link = "non_negative"  # A forest stays within its targets, but corrections can add up past them.
@@ -170,10 +172,8 @@ class GradientBoosting(Learner):
         if data.target.n_classes:
             return Loss(losses.LOGISTIC if data.target.n_classes == 2 else losses.SOFTMAX)
         if self.loss == "poisson":
-            if data.y.min() < 0 or not data.y.any():
-                message = (
-                    f"loss 'poisson' needs targets of 0 or more, not all 0; the least is {data.y.min():g}."
-                )
+            if data.y.min() < 0:
+                message = f"loss 'poisson' needs targets of 0 or more; the least is {data.y.min():g}."
                 raise InputError(message, field="loss")
             return Loss(losses.POISSON)
         if self.loss in ("absolute_error", "quantile"):

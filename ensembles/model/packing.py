@@ -43,10 +43,10 @@ def pack_field(members: Sequence[Member], name: str) -> tuple[NDArray[Any], list
 
 
 def unpack(arrays: Mapping[str, NDArray[Any]], lengths: Mapping[str, Sequence[int]]) -> list[Member]:
-    columns = []
+    by_field = []
     for name in FIELDS:
         if not len(arrays[name]) and name != _CHILDREN:  # a field that no member uses
-            columns.append([arrays[name]] * len(lengths[name]))
+            by_field.append([arrays[name]] * len(lengths[name]))
             continue
         ends = np.cumsum(lengths[name]).tolist()
         pieces = [arrays[name][end - length : end] for end, length in zip(ends, lengths[name], strict=True)]
@@ -56,12 +56,12 @@ def unpack(arrays: Mapping[str, NDArray[Any]], lengths: Mapping[str, Sequence[in
             pieces = [_recoded(steps, to_steps=False).reshape(-1, 2) for steps in pieces]
         elif name in _STARTS:
             pieces = [sizes.cumsum(dtype=np.int32) for sizes in pieces]
-        columns.append(pieces)
+        by_field.append(pieces)
     return [
         Member(
             Splits(*row[:4]), Leaves(*row[4:8]), Projection(*row[8:14]), Trees(*row[14:16]), Pairs(*row[16:])
         )
-        for row in zip(*columns, strict=True)
+        for row in zip(*by_field, strict=True)
     ]
 
 
@@ -73,7 +73,11 @@ def _recoded(values: Ints, *, to_steps: bool) -> Ints:
 
 @kernel
 def _recode_children(values: Ints, to_steps: bool, result: Ints) -> None:
-    """Children, or their steps: twice the distance from the parent; or from the last leaf, and odd."""
+    """Turn children into steps, which are small numbers, or steps back into children.
+
+    A split's step is even: twice its distance from its parent. A leaf's step is odd: twice its distance from
+    the previous leaf, plus 1.
+    """
     last_leaf = 0
     for edge, value in enumerate(values):
         split = edge >> 1

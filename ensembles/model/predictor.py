@@ -1,5 +1,6 @@
 """Predicting with trees and DAGs. They are added in order, so a row's answer never depends on its batch."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from ensembles.lanes import prefetch
 from ensembles.model.matrix import FlatMatrix, cell, flatten
 from ensembles.model.member import Member
 from ensembles.model.routes import BLOCK_ROWS, Routes, lay_out, line_of_feature, line_of_leaves
-from ensembles.model.walking import Room, allocate_room, project_block, start_walker, walk
+from ensembles.model.walking import WalkBuffers, allocate_buffers, project_block, start_walker, walk
 from ensembles.parallel import batches, map_in_order, thread_count
 
 _Fields = tuple[Any, ...]
@@ -63,26 +64,35 @@ class Predictor:
             raise ValueError(f"The matrix has {flat.n_features} features, not {len(self.routes.levels)}.")
 
         def visit(first_row: int, end_row: int) -> None:
-            room = allocate_room(flat.n_features, self.most_outputs, end_row - first_row, BLOCK_ROWS)
+            buffers = allocate_buffers(flat.n_features, self.most_outputs, end_row - first_row, BLOCK_ROWS)
             extent = first_row, end_row, members.start, members.stop
-            _enter(tuple(self.routes), tuple(flat), extent, wanted, tuple(room), sums, divisor)
+            _run_visit(tuple(self.routes), tuple(flat), extent, wanted, tuple(buffers), sums, divisor)
 
         if n_rows > BLOCK_ROWS:
             threads = thread_count(threads) if n_rows * len(members) >= _WALKS_FOR_THREADS else 1
             most_rows = max(self._cells_a_visit // (flat.n_features + self.most_outputs), BLOCK_ROWS)
-            n_visits = threads * -(-n_rows // (threads * most_rows))  # the same number for each thread
-            visits = batches(range(n_rows), -(-n_rows // n_visits))
+            visits_a_thread = math.ceil(n_rows / (threads * most_rows))
+            visits = batches(range(n_rows), math.ceil(n_rows / (threads * visits_a_thread)))
             list(map_in_order(lambda rows: visit(rows.start, rows.stop), visits, threads))
         elif n_rows:
             visit(0, n_rows)
 
 
 @kernel
-def _enter(
-    routes: _Fields, matrix: _Fields, visit: _Fields, wanted: Flags, room: _Fields, sums: Floats, divisor: int
+def _run_visit(
+    routes: _Fields,
+    matrix: _Fields,
+    visit: _Fields,
+    wanted: Flags,
+    buffers: _Fields,
+    sums: Floats,
+    divisor: int,
 ) -> None:
-    """Numba checks a plain tuple's type faster than a named one's, which matters when predicting one row."""
-    _add_outputs(Routes(*routes), FlatMatrix(*matrix), _Visit(*visit), wanted, Room(*room), sums)
+    """Add the members' outputs to `sums`, and divide these rows of it by `divisor`.
+
+    The arguments are plain tuples, whose types Numba checks faster. That matters when predicting one row.
+    """
+    _add_outputs(Routes(*routes), FlatMatrix(*matrix), _Visit(*visit), wanted, WalkBuffers(*buffers), sums)
     if divisor > 1:
         for row in range(visit[0], visit[1]):
             for output in range(sums.shape[1]):
@@ -91,53 +101,55 @@ def _enter(
 
 @inline
 def _add_outputs(
-    routes: Routes, matrix: FlatMatrix, visit: _Visit, wanted: Flags, room: Room, sums: Floats
+    routes: Routes, matrix: FlatMatrix, visit: _Visit, wanted: Flags, buffers: WalkBuffers, sums: Floats
 ) -> None:
-    has_blanks = _load_blocks(routes, matrix, visit, room)
+    has_blanks = _load_blocks(routes, matrix, visit, buffers)
+    all_rows = visit.end_row - visit.first_row
+    projects_ahead = len(routes.projection.feature) > 0 and not buffers.is_lazy
     # When the rows are too few to keep the processor busy, several members walk them together. They cannot if
     # each must first write its own derived features into the block.
-    all_rows, projects_ahead = (
-        visit.end_row - visit.first_row,
-        len(routes.projection.feature) > 0 and not room.is_lazy,
-    )
     together = 1 if projects_ahead else max(BLOCK_ROWS // all_rows, 1)
     for first_member in range(visit.first_member, visit.end_member, together):
         if together == 1:
             _prefetch_member(routes, first_member, all_rows)
         for block, first_row in enumerate(range(visit.first_row, visit.end_row, BLOCK_ROWS)):
-            start, n_rows, n_walkers = block * room.block_size, min(visit.end_row - first_row, BLOCK_ROWS), 0
-            _prefetch_block(routes, room, start + room.block_size)
+            start, n_rows, n_walkers = (
+                block * buffers.block_size,
+                min(visit.end_row - first_row, BLOCK_ROWS),
+                0,
+            )
+            _prefetch_block(routes, buffers, start + buffers.block_size)
             for member in range(first_member, min(first_member + together, visit.end_member)):
                 if projects_ahead:
                     for output in range(routes.first_output[member + 1] - routes.first_output[member]):
-                        project_block(routes, member, output, room, start, n_rows)
+                        project_block(routes, member, output, buffers, start, n_rows)
                 for row in range(n_rows):
                     # The next walker takes the place of one that is not wanted.
-                    start_walker(routes, room, n_walkers, member, start + row)
+                    start_walker(routes, buffers, n_walkers, member, start + row)
                     at = unsigned(first_row + row)
                     n_walkers += wanted[member - visit.first_member, at] if len(wanted) else True
-            walk(routes, room, n_walkers, has_blanks)
+            walk(routes, buffers, n_walkers, has_blanks)
             for walker in range(n_walkers):
-                at = unsigned(first_row - start + room.started_at[walker])
-                _add_leaf(routes, routes.slots[room.reached[walker]].threshold, sums, at)
+                at = unsigned(first_row - start + buffers.started_at[walker])
+                _add_leaf(routes, routes.slots[buffers.reached[walker]].threshold, sums, at)
 
 
 @inline
-def _load_blocks(routes: Routes, matrix: FlatMatrix, visit: _Visit, room: Room) -> bool:
+def _load_blocks(routes: Routes, matrix: FlatMatrix, visit: _Visit, buffers: WalkBuffers) -> bool:
     """Copy the rows into the blocks, and return whether any number is blank."""
     has_blanks = False
     # A matrix that is stored row by row is read a few rows at a time, so that each is read in sequence.
     at_a_time = BLOCK_ROWS if matrix.row_step == 1 else _ROWS_A_TILE
     for block, first_row in enumerate(range(visit.first_row, visit.end_row, BLOCK_ROWS)):
-        start, n_rows = block * room.block_size, min(visit.end_row - first_row, BLOCK_ROWS)
+        start, n_rows = block * buffers.block_size, min(visit.end_row - first_row, BLOCK_ROWS)
         for first in range(0, n_rows, at_a_time):
             for feature in routes.used_features:
-                line, is_blank = room.blocks[np.uint64(start + line_of_feature(feature) + first) :], False
+                line, is_blank = buffers.blocks[np.uint64(start + line_of_feature(feature) + first) :], False
                 for row in range(min(at_a_time, n_rows - first)):
                     line[row] = value = cell(matrix, first_row + first + row, feature)
                     is_blank |= np.isnan(value)
                 has_blanks |= is_blank & (routes.levels[np.uint64(feature)] == 0)
-        line = room.blocks[start + line_of_leaves(matrix.n_features) :]
+        line = buffers.blocks[start + line_of_leaves(matrix.n_features) :]
         for row in range(n_rows):
             line[row] = -np.inf
     return has_blanks
@@ -145,7 +157,7 @@ def _load_blocks(routes: Routes, matrix: FlatMatrix, visit: _Visit, room: Room) 
 
 @inline
 def _prefetch_member(routes: Routes, member: int, n_rows: int) -> None:
-    """Reading a member in order costs less than missing the cache at random, if rows will meet most of it."""
+    """Bring a member into the cache in order, if rows will meet most of it. Random misses cost more."""
     first, end = routes.root[member], routes.root[member + 1]
     if 8 * n_rows > end - first:
         for slot in range(first, end, 4):  # four slots share a cache line
@@ -153,11 +165,11 @@ def _prefetch_member(routes: Routes, member: int, n_rows: int) -> None:
 
 
 @inline
-def _prefetch_block(routes: Routes, room: Room, start: int) -> None:
-    if start < len(room.blocks) and len(routes.used_features) <= _PREFETCHED_FEATURES:
+def _prefetch_block(routes: Routes, buffers: WalkBuffers, start: int) -> None:
+    if start < len(buffers.blocks) and len(routes.used_features) <= _PREFETCHED_FEATURES:
         for feature in routes.used_features:
             for row in range(0, BLOCK_ROWS, 8):  # eight values share a cache line
-                prefetch(room.blocks, start + line_of_feature(feature) + row)
+                prefetch(buffers.blocks, start + line_of_feature(feature) + row)
 
 
 @inline

@@ -94,6 +94,7 @@ def _fill_slots(
     is_used: Flags,
 ) -> None:
     """Fill one member's slots: first the root's, and then two for each split."""
+    # The root is split 0, or leaf 0 in a member with no split. Edge -1 leads to it.
     n_features, first_node = len(is_used), 0 if len(splits.feature) else ~0
     for edge in range(-1, 2 * len(splits.feature)):
         node = first_node if edge < 0 else splits.children[edge // 2, edge % 2]
@@ -114,6 +115,7 @@ def _fill_slots(
 
 @inline
 def _leaf_answer(leaves: Leaves, leaf: int, first_leaf: int) -> float:
+    """What the leaf's slot holds: its value, its one class, or `~leaf` if it has several classes."""
     if not len(leaves.start):
         return float(leaves.value[leaf])
     if leaves.start[leaf + 1] - leaves.start[leaf] == 1:

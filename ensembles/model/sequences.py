@@ -19,12 +19,12 @@ from ensembles.model.projection import term_value
 from ensembles.parallel import batches, map_in_order
 
 BLOCK_ROWS = 1024
-# With fewer rows than this, walking each one down a tree is sooner done than showing them to every split.
+# Fewer rows than this are walked down a tree one by one, which is then faster than `find_leaves`.
 _FEW_ROWS = 8
 _VISITS_FOR_THREADS = 200_000
 
 
-class Columns(NamedTuple):
+class TestedColumns(NamedTuple):
     """The features that one member tests. Column `c` is cut at `edges[first_edge[c]:first_edge[c + 1]]`."""
 
     feature: Ints
@@ -56,7 +56,7 @@ class BinnedSequence:
             last_left_bins[own] = np.searchsorted(edges[-1], splits.threshold[own])
         _complete_tests(splits, member.trees, last_left_bins, tests)
         first_edge = np.cumsum([0, *map(len, edges)])
-        self.columns = Columns(
+        self.columns = TestedColumns(
             features, first_edge, np.concatenate([[], *edges]), member.projection, member.pairs, levels
         )
         self.trees = BinnedTrees(tests, splits.children, member.leaves.value, member.trees)
@@ -127,7 +127,7 @@ def _complete_tests(splits: Splits, trees: Trees, last_left_bins: Offsets, tests
 
 @kernel
 def _bin_rows(
-    columns: Columns, chosen: Offsets, matrix: FlatMatrix, first_row: int, values: Floats, bins: Bytes
+    columns: TestedColumns, chosen: Offsets, matrix: FlatMatrix, first_row: int, values: Floats, bins: Bytes
 ) -> None:
     for line, column in enumerate(chosen):
         _read_feature(columns, columns.feature[column], matrix, first_row, values)
@@ -137,7 +137,9 @@ def _bin_rows(
 
 
 @inline
-def _read_feature(columns: Columns, feature: int, matrix: FlatMatrix, first_row: int, values: Floats) -> None:
+def _read_feature(
+    columns: TestedColumns, feature: int, matrix: FlatMatrix, first_row: int, values: Floats
+) -> None:
     projection, term = columns.projection, feature - matrix.n_features  # Each of its outputs is one term.
     if term < 0:
         for row in range(len(values)):
@@ -168,6 +170,7 @@ def _add_trees(binned: BinnedTrees, chosen: Offsets, bins: Bytes, leaves: Bytes,
 
 @inline
 def _walk_down(binned: BinnedTrees, node: int, bins: Bytes, row: int) -> int:
+    """The leaf that one row reaches from this node."""
     while node >= 0:
         test = binned.tests[np.uint32(node)]
         side = goes_right(bins[test["column"], row], test["shift"], test["last_left"])

@@ -77,8 +77,8 @@ def fill_buckets(
     else:
         start, shift, has_blanks = _bucket_by_range(ranks, n_rows, scratch.of_row)
         bucket_of = scratch.of_row
-    # Two rows in a row that share a bucket must be added one after the other. So when there are many rows
-    # to a bucket, they go to four copies of it in turn, and the processor can add them side by side.
+    # When there are many rows to a bucket, they go to four copies of it in turn. The processor can then add
+    # them side by side, whereas each addition to a single copy would wait for the one before.
     in_turn = n_rows >= 16 + 2 * min(differing, N_BUCKETS)
     # Two calls, so that each compiles to a loop with no test in it.
     if node.n_blocks:
@@ -114,6 +114,7 @@ def _bucket_by_range(ranks: Indices, n_rows: int, bucket_of: Indices) -> tuple[i
     for position in range(n_rows):
         lowest, highest = min(lowest, ranks[position]), max(highest, ranks[position])
         start = min(start, np.uint32(ranks[position] - 1))  # a blank wraps round, and so is passed over
+    # Buckets are 2**shift ranks wide: the narrowest for which 63 of them cover the range.
     shift = bit_length((highest - start - 1) // (N_BUCKETS - 1))
     round_up = np.uint32((1 << shift) - 1 - start)
     for position in range(n_rows):
@@ -146,7 +147,7 @@ def _merge_copies(sums: Sums, n_blocks: int, occupied: int) -> None:
             slot = bucket + copy * N_BUCKETS
             add_slots(sums, n_blocks, bucket, bucket, slot)
             clear_slot(sums, n_blocks, slot)
-        occupied &= occupied - 1
+        occupied &= occupied - 1  # drops the lowest bit
 
 
 @inline

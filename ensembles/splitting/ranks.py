@@ -1,5 +1,6 @@
 """Columns as ranks of their distinct values. Splits depend only on order, so ranks lose nothing."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,7 @@ def rank_at(column: RankColumn, row: int) -> int:
 @inline
 def start_column(table: RankTable, column: int, highest_rank: int) -> RankColumn:
     """Make the column just wide enough for its ranks, before they are written."""
+    # 0, 1 or 2, for ranks of one, two or four bytes.
     table.log_width[column] = log_width = (highest_rank > 0xFF) + (highest_rank > 0xFFFF)
     return _column(table, column, log_width)
 
@@ -114,7 +116,7 @@ def rank_matrix(
         )
         _rank_sorted(values[:count], np.argsort(values[:count]), unranked, table, ranks)
 
-    # Eight features share a cache line of a row-major matrix.
+    # A batch of a row-major matrix has at least eight features, since that many share a cache line.
     size = max(_CELLS_A_BATCH // n_rows, 8 if flat.feature_step == 1 and n_rows < _TALL else 1)
     work = batches(range(len(features)), size)
     list(map_in_order(rank_batch, work, min(threads, max(len(work), 1))))
@@ -132,7 +134,7 @@ def _with_copy_by_row(table: RankTable, n_rows: int, n_features: int, threads: i
         place_in_row=widths.cumsum() - widths,
         row_bytes=row_bytes,
     )
-    work = batches(range(n_rows), -(-n_rows // threads))
+    work = batches(range(n_rows), math.ceil(n_rows / threads))
     list(map_in_order(lambda rows: _copy_by_row(table, rows.start, rows.stop), work, threads))
     return table
 
@@ -162,7 +164,7 @@ def _rank_without_sorting(
         for offset in range(n_features):
             for row in range(block, min(block + 256, n_rows)):
                 value = cell(matrix, row, features[offset])
-                # A NaN would put NumPy's sort on its slow path.
+                # A blank becomes -inf, since a NaN would put NumPy's sort on its slow path.
                 values[offset, np.uint64(row)] = value if value == value else -np.inf
     count = 0
     for offset in range(n_features):
@@ -191,7 +193,7 @@ def _rank_by_counting(values: Floats, table: RankTable, feature: int, rank_of: I
         is_whole, lowest, highest = _whole_range(values, scale)
         if is_whole or len(values) < _SHORT:
             break
-    # A place for blanks, and then one for each step.
+    # Place 0 is for blanks, and the lowest value has place 1. The offset's extra half rounds to the nearest.
     n_places, offset = max(highest - lowest + 2, 1), 1.5 - lowest
     if not is_whole or n_places > len(rank_of):
         return False

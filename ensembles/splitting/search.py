@@ -149,6 +149,7 @@ def find_split(
     while n_constant < end and (len(features) - end < draw.n_wanted or best.score == -np.inf):
         is_favourite = len(features) - end < draw.n_favourites
         drawn = end - 1 if is_favourite else n_constant + below(draw.stream, end - n_constant)
+        # Its ranks go into the buffer that does not hold those of the best feature.
         feature, buffer = signed(features[np.uint64(drawn)]), 1 - best.buffer
         differing = gather_ranks(searcher.table, feature, node.rows, searcher.ranks[np.uint64(buffer)])
         if not differing:

@@ -5,6 +5,7 @@ target, and an unused lane) and the weight of each class. Classes are added in b
 regression, and Gini impurity on two classes, need none.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +25,9 @@ REFINED = RUNNING + N_BUCKETS  # the same, inside a window that is being refined
 LEFT_BASE = REFINED + N_BUCKETS  # what other parents send to the two children; zero in a tree
 RIGHT_BASE = LEFT_BASE + 1
 BOTH_BASES = LEFT_BASE + 2
-POOL = LEFT_BASE + 3  # the node and both bases: whatever of it is not left is right
+POOL = LEFT_BASE + 3  # the node and both bases; a cut's right side is this less its left side
 BLANKS_MOVED = LEFT_BASE + 4  # a base less the blanks
-BELOW_WINDOW = LEFT_BASE + 5  # what is left of every cut in the window
+BELOW_WINDOW = LEFT_BASE + 5  # the rows that lie to the left of every cut in the window
 EMPTY = LEFT_BASE + 6
 _N_SLOTS = LEFT_BASE + 7
 
@@ -40,12 +41,12 @@ class Sums(NamedTuple):
 def aligned_zeros(size: int) -> Floats:
     """Zeros that start on a cache line, so that no load of lanes straddles two."""
     padded = np.zeros(size + 8)
-    skip = -padded.ctypes.data // 8 % 8
+    skip = -padded.ctypes.data // 8 % 8  # how many floats lie before the next multiple of 64 bytes
     return padded[skip : skip + size]
 
 
 def allocate_sums(n_classes: int) -> Sums:
-    stride = -(-n_classes // 8) * 8
+    stride = 8 * math.ceil(n_classes / 8)
     return Sums(aligned_zeros(_N_SLOTS * 4), aligned_zeros(_N_SLOTS * stride), stride)
 
 

@@ -67,6 +67,20 @@ def test_poisson_finds_rates_and_never_answers_below_zero():
     assert_close(model, X)
 
 
+def test_poisson_is_validated_forward_from_a_past_of_only_zeros():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.random(600)})
+    sales = random.poisson(3, 600) * (np.arange(600) >= 560)
+    data = ensembles.TrainingData.prepare(X, sales, task="regression", times=np.arange(600))
+    learner = GradientBoosting(loss="poisson", max_iter=16)
+    metrics = ensembles.evaluate(learner, learner.grow(data, seed=0), data).report["metrics"]
+    assert metrics["method"] == "forward"
+    assert 0 < metrics["error"] < np.inf
+
+    past = learner.grow(data.take(np.arange(560)), seed=0)
+    assert past.predict(X) == pytest.approx(0, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("params", "y", "field"),
     [
