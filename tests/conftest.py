@@ -1,6 +1,7 @@
 """Fixtures that every part of the suite shares: one running server, Postgres, and the data folder."""
 
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,12 @@ def _fail_a_skip_in_ci(report):
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI nothing may be skipped. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def repeatable_seeds(monkeypatch):
+    """A learner that is given no seed draws the same ones in every run."""
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture(scope="session")

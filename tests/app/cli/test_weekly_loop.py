@@ -30,7 +30,7 @@ def moves(events):
 def test_by_client(server):
     with Client(server.url) as api:
         params = {"n_estimators": 10, "max_depth": 5}
-        api.train(api.upload(week(1)), "spend", model="loop-client", params=params)
+        api.train(api.upload(week(1)), "spend", model="loop-client", params=params, seed=0)
         job = api.train(api.upload(pd.concat([week(1), week(2)])), like="loop-client")
         assert params.items() <= api.model(job["model"])["params"].items()
         assert "different data" in api.version_warnings("loop-client")[0]
@@ -69,7 +69,7 @@ def test_by_command(server, tmp_path):
     week(1).to_csv(first, index=False)
     pd.concat([week(1), week(2)]).to_csv(both, index=False)
     week(3).to_csv(third, index=False)
-    search = ["--search", "max_depth=[1,5]", "--param", "n_estimators=10"]
+    search = ["--search", "max_depth=[1,5]", "--param", "n_estimators=10", "--seed", 0]
     treeserve("train", first, "--target", "spend", "--model", "loop-command", *search)
     assert "loop-command:2" in treeserve("train", both, "--like", "loop-command").stdout
     assert len(treeserve("models", "leaderboard", "loop-command:2").stdout.splitlines()) == 3
@@ -87,7 +87,7 @@ def test_commands_that_question_a_model(server, tmp_path):
         return run(server.url, *arguments, code=code)
 
     with Client(server.url) as api:
-        ref = api.train(api.upload(week(1)), "spend", params={"n_estimators": 10})["model"]
+        ref = api.train(api.upload(week(1)), "spend", params={"n_estimators": 10}, seed=0)["model"]
     table, scores = tmp_path / "table.csv", tmp_path / "scores.csv"
     week(2).assign(size=lambda rows: 100 * rows["size"]).to_csv(table, index=False)
     assert "RMSE" in treeserve("evaluate", ref, table).stdout
