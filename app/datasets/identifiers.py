@@ -4,11 +4,14 @@ import re
 
 import numpy as np
 
-from app.reading.types.codes import CALENDAR_NAME, words_of
+from app.reading.types.codes import CALENDAR_NAME
 from ensembles.arrays import Floats
+from ensembles.schema.names import words_of
 
-_LAST_WORDS = {"id", "uid", "uuid", "guid", "key", "no", "nr", "number", "#"}
-_WHOLE_NAMES = re.compile(r"unnamed: 0|index|idx|row|row.?names?|[a-z]*(er|row|ent)id")
+_LAST_WORDS = {"id", "uid", "uuid", "guid", "key", "no", "nr", "number"}
+_WHOLE_NAMES = re.compile(r"unnamed: 0|index|idx|row|row.?names?|[a-z]*(er|row|ent)id|.*#\W*")
+# A CSV file gains another each time that pandas reads and saves it.
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")
 # Below this, measurements too may happen to count up.
 _FEWEST_ROWS = 10
 
@@ -21,8 +24,10 @@ def is_named_as_identifier(name: str) -> bool:
 
 def number_identifies(name: str, numbers: Floats, distinct: Floats) -> str | None:
     """Why these whole numbers only identify their rows, if they do. `numbers` are in the file's order."""
-    if name == "Unnamed: 0" and len(distinct) >= _FEWEST_ROWS and distinct[0] in (0, 1):
-        return "a row number"  # The index of tables that pandas joined, which repeats.
+    is_index = _PANDAS_INDEX.fullmatch(name) and len(distinct) >= _FEWEST_ROWS
+    # The index of a sample has gaps, and that of joined tables repeats but starts at the beginning.
+    if is_index and (len(distinct) == len(numbers) or distinct[0] in (0, 1)):
+        return "a row number"
     if len(numbers) < 3 or len(distinct) < 0.9 * len(numbers):
         return None
     density = len(distinct) / (distinct[-1] - distinct[0] + 1)

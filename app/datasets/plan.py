@@ -12,7 +12,7 @@ from app.reading.types import Hints, type_column
 from app.settings import Settings
 from ensembles.errors import InputError
 from ensembles.schema import ColumnType, Task, listing, quoted
-from ensembles.schema.structure import LEAST_MOMENTS, is_named_as_structure
+from ensembles.schema.structure import LEAST_MOMENTS, may_show_structure
 
 _MOST_WARNINGS = 10
 # The instant, month, day, weekday and hour.
@@ -140,7 +140,7 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         weight_column=weights,
         group_column=groups,
         time_column=times,
-        unused=_may_show_structure(columns, {*roles, *features}, dataset.n_rows),
+        unused=_columns_to_examine(columns, {*roles, *features}, dataset.n_rows),
         kept=list(asked_types) if choice.features is None else features,
         is_task_inferred=choice.task is None and target not in asked_types,
         types=types,
@@ -152,12 +152,14 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
     )
 
 
-def _may_show_structure(columns: dict[str, ColumnProfile], used: set[str], n_rows: int) -> list[str]:
+def _columns_to_examine(columns: dict[str, ColumnProfile], used: set[str], n_rows: int) -> list[str]:
+    """Those that are not used, but may show a timeline or entities."""
+
     def may_show(column: ColumnProfile) -> bool:
         if column.type == "datetime":
             return True
         if column.type == "numeric":
-            return is_named_as_structure(column.name)
+            return may_show_structure(column.name, float(column.min or 0))
         return LEAST_MOMENTS <= column.distinct < 0.9 * n_rows
 
     return [name for name, column in columns.items() if name not in used and may_show(column)]

@@ -1,11 +1,20 @@
-"""Matching the names in a request to the columns of a model."""
+"""Column names: the words in them, and matching those of a request to those of a model."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from ensembles.errors import InputError
 from ensembles.schema.findings import listing, name_key, quoted
+
+BIRTH_NAME = re.compile("birth|born|(?<![a-z])(dob|bday)(?![a-z])|geburt|naiss|nacim|nasc", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, from snake_case, camelCase or spaces."""
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def check_distinct(names: Sequence[str]) -> None:

@@ -8,24 +8,19 @@ from app.reading.types.column import Hints, Texts
 from app.reading.types.misfits import VARIED
 from ensembles.arrays import Floats
 from ensembles.schema import quoted
+from ensembles.schema.names import words_of
 
 # From here on, neighbouring whole numbers are one float.
 EXACT_INTEGERS = 2**53
 CALENDAR_NAME = re.compile(
     r"(?<![a-z])(year|month|week|day|hour|minute|second|yr|yy|mm|dd|hh|hr)s?(?![a-z])", re.IGNORECASE
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")
 _CODE_WORD = re.compile(
     r"id|code|(zip|post|postal|pin|area)code|zip|postal|plz|cep|fips|sku|naics|postleitzahl"
 )
 _TIME_NAME = re.compile("date|time|period|quarter|lines.of|loc$", re.IGNORECASE)
 # With fewer rows to a code, a tree learns more from the order of the codes than from each by itself.
 _ROWS_A_CODE = 5
-
-
-def words_of(name: str) -> list[str]:
-    """In lower case, from snake_case, camelCase or spaces."""
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 def are_repeated_codes(name: str, numbers: Floats) -> bool:

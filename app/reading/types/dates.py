@@ -1,7 +1,6 @@
 """Whether a column of text holds dates, and in which order it gives day, month and year."""
 
 import datetime as dt
-import re
 from dataclasses import replace
 from typing import Literal
 
@@ -12,13 +11,13 @@ from app.reading.types.column import ArrowColumn, Hints, Texts, TypedColumn, n_r
 from app.reading.types.misfits import settle_misfits
 from ensembles.arrays import Ints
 from ensembles.schema import Parsed, Spelling, parse_dates, quoted, to_timestamps, years, zone_of_offsets
+from ensembles.schema.names import BIRTH_NAME
 
 _Order = Literal["dmy", "mdy", "ymd", "time"]
 _ORDERS: tuple[_Order, ...] = ("dmy", "mdy", "ymd", "time")
 THREE_NUMBERS = r"^\s*(?:[A-Za-z]+,? )?(?P<day>\d\d?[-/. ] ?\d\d?[-/. ] ?\d+)"
 _FIELD = r"(\d\d?(st|nd|rd|th)?|[A-Za-z]{3,9})"
 _SHORT_YEAR = rf"^\s*([A-Za-z]+,? )?{_FIELD}[-/. ] ?{_FIELD}[-/., ] ?\d\d?($|[ ,Tt])"
-_BIRTH_NAME = re.compile("birth|born|(?<![a-z])dob(?![a-z])|geburt|naiss|nacim|nasc", re.IGNORECASE)
 _GAP_YEARS, _MOST_YEARS_AHEAD = 10, 40
 
 
@@ -54,7 +53,7 @@ def _in_likeliest_century(
         return spelling, parsed, []
     this_year = dt.date.today().year
     last_year = this_year
-    if not _BIRTH_NAME.search(hints.name):
+    if not BIRTH_NAME.search(hints.name):
         last_year += _years_ahead((years(parsed.values[is_short]) - this_year) % 100)
     spelling = replace(spelling, last_year=last_year)
     parsed = parse_dates(texts.values, spelling)

@@ -28,7 +28,14 @@ def prepared(**columns):
         ("when", DAYS[RANDOM.integers(50, size=600)], True),
         ("when", DAYS.where(np.arange(600) % 20 > 0), True),
         ("year", 1990 + np.arange(600) // 30, True),
-        ("when", DAYS[RANDOM.permutation(600)], False),
+        ("when", DAYS[RANDOM.permutation(600)], True),
+        ("date_key", DAYS.strftime("%Y%m%d").astype(int), True),
+        ("ts", 1_700_000_000 + 3600 * np.arange(600), True),
+        ("account_no", 1_700_000_000 + 3600 * np.arange(600), False),
+        ("order", 20_240_001 + np.arange(600), False),
+        ("when", DAYS[np.random.default_rng(1).integers(600, size=600)], False),
+        ("when", DAYS[0] + pd.to_timedelta(np.random.default_rng(1).integers(9000, size=600), "D"), False),
+        ("Geburtsdatum", DAYS, False),
         ("DateOfBirth", DAYS, False),
         ("when", pd.to_datetime(np.arange(600) % 24 * 3600, unit="s"), False),
         ("day", 1 + np.arange(600) % 30, False),
@@ -49,6 +56,19 @@ def test_entities_with_any_name_are_found_by_their_similar_rows():
     X, y = apart(visits(name="tag").astype({"tag": str}))
     assert TrainingData.prepare(X, y).n_units == 200
     assert TrainingData.prepare(X.assign(tag=RANDOM.permutation(X["tag"].to_numpy())), y).groups is None
+
+
+def test_months_divide_a_few_years():
+    assert len(np.unique(prepared(year=DAYS.year, month=DAYS.month).times)) == 20
+
+
+def test_a_first_column_of_serial_numbers_is_found_under_any_name_but_a_measurement_is_not():
+    X, y = apart(visits(name="paciente").sample(frac=1, random_state=0))
+    assert TrainingData.prepare(X[["paciente", *"abcdef"]], y).n_units == 200
+    random = np.random.default_rng(0)
+    length = random.integers(200, size=len(y))
+    sizes = {name: length + random.normal(0, 2, len(y)) for name in "abc"}
+    assert TrainingData.prepare(pd.DataFrame({"length": length, **sizes}), y).groups is None
 
 
 def test_what_will_come_up_again_is_no_entity():
