@@ -114,7 +114,7 @@ class StoredTable:
 
 def _read_alike(dataset: Spelling, model: Spelling) -> bool:
     """Whether a model's unit, zone and century would make of the text what the dataset's did."""
-    if PERCENT in (dataset.unit, model.unit) or (dataset.unit and model.unit and dataset.unit != model.unit):
+    if PERCENT in (dataset.unit, model.unit) or dataset.unit not in ("", model.unit):
         return False
     if dataset.date_order not in (None, "ymd", model.date_order):
         return True  # The model could not tell day from month.

@@ -50,9 +50,8 @@ def read_batch(model: Model, upload: Upload, query: PredictQuery, settings: Sett
     limits = request_limits(settings)
     unpacked = unpack(content, limits)
     read = partial(_open, limits=limits, query=query, charset=upload.charset, names=model.schema.names)
-    if is_container(
-        unpacked
-    ):  # A workbook's reader holds the GIL, and aborts its process if memory runs out.
+    if is_container(unpacked):
+        # A workbook's reader holds the GIL, and aborts its process if memory runs out.
         opened = in_helper(
             partial(read, content), expected_bytes=_MEMORY_PER_WORKBOOK_BYTE * len(view(unpacked))
         )

@@ -33,11 +33,23 @@ _MONTHS = {
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ] ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4})"
-    r"(?:(?:t|,? +)(.+))?",
+    r"(?:(?:t|,? +(?:at )?)(.+))?",
     re.ASCII,
 )
+# Other spellings, each with its rewriting into one that `_DATE` takes. A month alone means its first day.
+_OTHER_DATES = [
+    (re.compile(pattern, re.ASCII), replacement)
+    for pattern, replacement in [
+        (r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"\1-\2-\3"),
+        (r"(\d+\. ?\d+\. ?\d+)\.(?= |$)", r"\1"),  # 31.03.2024.
+        (r"(\d\d?)([a-z]{3})(\d{4}|\d\d)(?::|$| )", r"\1 \2 \3 "),  # 31MAR2024:18:30:00, from SAS
+        (r"([a-z]{3,9})\.?[-/ ](\d{4})$", r"\2-\1-1"),  # Mar 2024
+        (r"(\d\d?)/((?:19|20)\d\d)$", r"\2-\1-1"),  # 03/2024
+        (r"(\d{4})[年년] ?(\d\d?)[月월]$", r"\1-\2-1"),
+    ]
+]
 _MONTH_OR_COMPACT = re.compile(r"(\d{4})(?:[-/](\d\d)|(\d\d)(\d\d))", re.ASCII)
-_CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)? ?([ap]m)?", re.ASCII)
+_CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?[ \u00a0\u202f]?([ap]m)?", re.ASCII)
 # A time, and then its offset. One pattern serves Python and Arrow.
 _WITH_OFFSET = re.compile(
     r"(?i)^(?P<clock>.*(?:[0-9][:.][0-9]{2}(?:[.,][0-9]+)?(?: ?[ap]m)?|t[0-9]{2})) ?"
@@ -119,7 +131,7 @@ def parse_date(text: str, spelling: Spelling) -> tuple[float, float]:
 def _parse_clock(text: str, spelling: Spelling) -> float:
     text = text.lower()
     if spelling.date_order != "time":
-        if match := _DATE.fullmatch(text):
+        if match := _DATE.fullmatch(text) or _DATE.fullmatch(_respelled(text)):
             days = _days((match[1], match[2], match[3]), spelling.date_order, spelling.last_year)
             return float(days * DAY * 10**6 + (_clock_microseconds(match[4]) if match[4] else 0)) / 1e6
         # 20240331 is more often a number, so it is a date only in a column known to hold year-first dates.
@@ -130,8 +142,17 @@ def _parse_clock(text: str, spelling: Spelling) -> float:
     return _clock_microseconds(text) / 1e6
 
 
+def _respelled(text: str) -> str:
+    for pattern, replacement in _OTHER_DATES:
+        if match := pattern.match(text):
+            return (match.expand(replacement) + text[match.end() :]).rstrip()
+    return text
+
+
 def spells_date(text: str) -> bool:
     """Whether text is a date in any order, or a time of day."""
+    if _respelled(text.lower()) != text.lower():
+        return False  # The likes of Mar 2024 more often name a column.
     for spelling in _EVERY_ORDER:
         with suppress(ValueError):
             return not math.isnan(parse_date(text, spelling)[0])

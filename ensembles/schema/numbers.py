@@ -18,16 +18,21 @@ from ensembles.schema.findings import Findings
 from ensembles.schema.spelling import DURATION, PERCENT, SPELLINGS, Parsed, Spelling
 
 # Spreadsheets group digits with no-break spaces and typographic apostrophes too.
-_SEPARATORS = {" ": " \u00a0\u202f", "'": "'\u2019"}
+_SEPARATORS = {" ": " \u00a0\u2009\u202f", "'": "'\u2019"}
 CURRENCY_SIGNS = "$€£¥₹"
+_MINUS_SIGNS = "\u2212\u2013"
 PERCENT_SIGNS = "%\uff05"
 # A column of numbers up to this may hold fractions, of which a few are over 100%.
 LARGEST_FRACTION = 1.5
-_SPACE = "[ \u00a0\u202f]?"
+# A price with no cents, as in 12,- or 12.-, is not negative. A column of such prices has this for its unit.
+NO_CENTS = ",-"
+# Stands for the number in a unit that has a part on either side of it, as in $#/month.
+NUMBER_PLACE = "#"
+_SPACE = "[ \u00a0\u2009\u202f]{0,20}"  # Spreadsheets pad an amount away from its currency.
 # East Asian keyboards type these in place of the ASCII characters 0xFEE0 below them.
 _WIDE_CHARACTERS = [chr(ord(character) + 0xFEE0) for character in "0123456789.,+-%"]
 _WIDE = re.compile(f"[{''.join(_WIDE_CHARACTERS)}]")
-_FORMATTED = re.compile(f"[-\u2212{CURRENCY_SIGNS}%)]$|^[-+]?[\u2212{CURRENCY_SIGNS}]")
+_FORMATTED = re.compile(f"[-\u2212{CURRENCY_SIGNS}%)]$|^[-+]?[{_MINUS_SIGNS}{CURRENCY_SIGNS}%]")
 _DURATION_START = re.compile(r"-?P[T\d]|-?\d+ days?,? \+?\d+:|\d+:\d\d:")
 _DAYS = re.compile(r"(-?\d{1,9}) days?,? \+?")
 _TIMEDELTA = TypeAdapter(dt.timedelta)
@@ -61,32 +66,47 @@ def _spelled(text: str, spelling: Spelling) -> float | None:
 
 
 @lru_cache(maxsize=256)
-def _rewrites(unit: str) -> list[tuple[str, str]]:
-    """Patterns and their replacements, in order, for numbers as they are shown: (12.5), 12.5-, $12, 12%."""
-    sign = f"[{CURRENCY_SIGNS}]"
+def _rewrites(unit: str) -> list[tuple[str, str, str]]:
+    """The steps, in order, that make a bare number of (12.5), 12.5-, $12 or 12%.
+
+    Each is some text without which it does nothing, a pattern, and the pattern's replacement.
+    """
+    steps = [(dash, dash, "-") for dash in _MINUS_SIGNS]
+    signs = [f"[{CURRENCY_SIGNS}]"]
     if unit not in ("", PERCENT, DURATION):
-        # A word may be singular or plural, and an abbreviation may lack its point.
-        word = unit.removesuffix(".")
-        stem = word.removesuffix("s") if len(word) > 2 else word
-        plural = "s?" if len(stem) > 1 else ""
-        point = r"\.?" if word != unit else ""
-        sign = f"(?i:{re.escape(stem)}{plural}{point})"
+        signs = list(map(_unit_pattern, unit.split(NUMBER_PLACE)))
+        steps += [
+            ("-", r"(\d)[.,]--?($|[^-\d])", r"\1\2"),  # 12,- has no cents.
+            ("-", f"^[{CURRENCY_SIGNS}]{_SPACE}-$", "0"),  # Accountants write 0 as a dash.
+        ]
     return [
-        ("\u2212", "-"),
-        (r"^\((.+)\)$", r"-\1"),
-        (r"^(.+)-$", r"-\1"),
-        (f"^([-+]?){sign}{_SPACE}", r"\1"),
-        (f"{_SPACE}{sign}$", ""),
-        (f"{_SPACE}%$", "e-2"),
+        *steps,
+        ("(", rf"^({signs[0]}){_SPACE}\((.+)\)$", r"-\1\2"),
+        ("(", r"^\((.+)\)$", r"-\1"),
+        ("-", r"^(.+)-$", r"-\1"),
+        ("", f"^([-+]?){signs[0]}{_SPACE}", r"\1"),
+        ("", f"{_SPACE}{signs[-1]}$", ""),
+        ("%", f"^([-+]?)%{_SPACE}(.+)$", r"\1\2%"),
+        ("%", f"{_SPACE}%$", "e-2"),
     ]
+
+
+def _unit_pattern(unit: str) -> str:
+    """A word may be singular or plural, and an abbreviation may lack its point."""
+    word = unit.removesuffix(".")
+    stem = word.removesuffix("s") if len(word) > 2 else word
+    plural = "s?" if len(stem) > 1 else ""
+    point = r"\.?" if word != unit else ""
+    return f"(?i:{re.escape(stem)}{plural}{point})"
 
 
 def _unformatted(text: str, unit: str = "") -> str:
     if not text.isascii():
         text = _WIDE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     if unit or _FORMATTED.search(text):
-        for old, new in _rewrites(unit):
-            text = re.sub(old, new, text)
+        for needed, old, new in _rewrites(unit):
+            if needed in text:
+                text = re.sub(old, new, text)
     return text
 
 
@@ -202,8 +222,9 @@ def _parse_formatted(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> P
             for wide in _WIDE_CHARACTERS:
                 cells = pc.replace_substring(cells, wide, unicodedata.normalize("NFKC", wide))
         if spelling.unit or _any_matches(cells, _FORMATTED):
-            for old, new in _rewrites(spelling.unit):
-                cells = pc.replace_substring_regex(cells, old, new)
+            for needed, old, new in _rewrites(spelling.unit):
+                if not needed or pc.any(pc.match_substring(cells, needed)).as_py():
+                    cells = pc.replace_substring_regex(cells, old, new)
         if cells is not written:
             fits = pc.match_substring_regex(cells, pattern)
         cells = pc.if_else(fits, cells, None)

@@ -87,14 +87,21 @@ def read_json(data: bytes, limits: Limits) -> JsonRows | RawTable:
             raise InputError(f"The JSON's columns are not all of one length. {_SHAPES}", field="file")
         return _table(list(document), columns, "json")
     if document and all(_first_byte(value) == b"{" for value in document.values()):
-        # pandas writes {column: {index: value}} by default.
-        by_index = [_value(value) for value in document.values()]
-        index = dict.fromkeys(chain.from_iterable(by_index))
-        limits.check_shape(len(index), len(by_index))
-        return _table(list(document), [list(map(column.get, index)) for column in by_index], "json")
+        return _from_objects(document, limits)
     if "rows" in document or "data" in document:
         raise InputError(f"The JSON does not hold a table. {_SHAPES}", field="rows")
     return JsonRows([Raw(msgspec.json.encode(document))])
+
+
+def _from_objects(document: dict[str, Raw], limits: Limits) -> JsonRows | RawTable:
+    """pandas writes {column: {row: value}} by default, and {row: {column: value}} with orient="index"."""
+    objects = list(document.values())
+    if all(map(str.isdigit, document)) and not any(map(str.isdigit, _value(objects[0]))):
+        return JsonRows(objects)
+    columns = list(map(_value, objects))
+    index = dict.fromkeys(chain.from_iterable(columns))
+    limits.check_shape(len(index), len(columns))
+    return _table(list(document), [list(map(column.get, index)) for column in columns], "json")
 
 
 def _has_an_object_a_line(data: bytes) -> bool:

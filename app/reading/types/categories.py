@@ -16,6 +16,7 @@ _NEVER_LEVELS = ("?", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N")
 # "None" and "-" are answers of their own, whatever the numbers beside them use.
 _ALWAYS_LEVELS = {"none", "nil", "missing", "-", "--"}
 _CODE = re.compile("[A-Z]{2,5}")
+_WORD = re.compile(r"[^\W\d_]{4}|^yes$", re.IGNORECASE)
 FEWEST_TEXTS = 20
 _MOST_LEVELS_COMPARED = 50_000
 _SHARE_OF_SLIPS, _SHARE_OF_SLIPS_IN_CODES = 1 / 3, 1 / 10
@@ -40,17 +41,18 @@ def read_levels(texts: Texts, hints: Hints) -> TypedColumn:
 
 
 def _merge_slips(column: TypedColumn, texts: Texts, hints: Hints) -> None:
-    """LYON and Lyon. are Lyon. Two cases that are both common may be codes, and stay apart."""
+    """LYON and Lyon. are Lyon. Two cases that are both common stay apart, unless the levels are words."""
     groups = _look_alikes(column.values.dictionary)
     if not groups:
         return
     levels = column.values.dictionary.to_pylist()
     counts = np.bincount(column.values.indices.drop_null().to_numpy(), minlength=len(levels))
     merged_into, slips, twins = np.arange(len(levels)), [], []
+    are_words = _are_words([levels[at] for group in groups for at in group])
     for group in groups:
         usual, *others = sorted(group, key=lambda at: -counts[at])
         for at in others:
-            if _is_slip(levels[at], levels[usual], counts[at] / counts[usual]):
+            if are_words or _is_slip(levels[at], levels[usual], counts[at] / counts[usual]):
                 merged_into[at] = usual
                 slips.append(f"{quoted(levels[at])} as {quoted(levels[usual])}")
             else:
@@ -70,6 +72,12 @@ def _merge_slips(column: TypedColumn, texts: Texts, hints: Hints) -> None:
             f"Column {quoted(hints.name)} has levels that differ only in how they are typed: "
             f"{listing(twins[:2])}. They count as different levels; correct the file if they mean the same."
         )
+
+
+def _are_words(levels: list[str]) -> bool:
+    """Male, male and MALE are. Shorter ones such as Aaa, and mixed cases such as AaBb, may be codes."""
+    in_usual_cases = all(one in (one.lower(), one.upper(), one.title(), one.capitalize()) for one in levels)
+    return in_usual_cases and any(map(_WORD.search, levels))
 
 
 def _is_slip(level: str, usual: str, share: float) -> bool:

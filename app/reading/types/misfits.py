@@ -1,5 +1,6 @@
 """Cells that do not fit their column's type: mistakes to blank, or a sign that the column is text."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from ensembles.schema import DURATION, Parsed, distinct_texts, quoted
 # With fewer distinct values than this, 1, 2, 3 and "4+" are better kept as levels.
 VARIED = 20
 _MOST_OWN_MARKERS = 3
+# A word with no digits, or a spreadsheet's error such as #DIV/0!
+_MARKER = re.compile(r"\D*|#.+!")
 _NOUNS = {"numeric": "number", "datetime": "date"}
 
 
@@ -31,7 +34,7 @@ def settle_misfits(column: TypedColumn, texts: Texts, parsed: Parsed, hints: Hin
         raise InputError(f"Column {name} cannot be {hints.type}: {example} is no {noun}.", field=hints.name)
 
     words = distinct_texts(texts.values, parsed.bad)[: _MOST_OWN_MARKERS + 1].to_pylist()
-    are_markers = len(words) <= _MOST_OWN_MARKERS and not any(map(str.isdigit, "".join(words)))
+    are_markers = len(words) <= _MOST_OWN_MARKERS and all(map(_MARKER.fullmatch, words))
     varied = len(np.unique(parsed.values[read])) > VARIED
     rare = n_good >= 3 and n_bad <= max(1, n_good // (100 if varied else 1000))
     cells = f"{example} is not a {noun}{scale}"

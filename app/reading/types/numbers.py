@@ -156,7 +156,7 @@ def _spellings(missing: tuple[str, ...], decimal: str | None, unit: str) -> list
 def _best_spelling(cells: ArrowColumn, hints: Hints) -> tuple[Spelling, Parsed] | None:
     """The spelling that reads the most cells. A sample chooses; cells that it missed may choose again."""
     probe = sample(cells)
-    unit = find_unit(probe) if Texts(probe).matching(r"[^-+0-9., ]").any() else ""
+    unit = find_unit(probe) if Texts(probe).matching(r"[^-+0-9., ]|[.,]-").any() else ""
     spellings = _spellings(hints.missing, hints.decimal, unit)
     best: tuple[Spelling, Parsed] | None = None
     for _ in range(3):

@@ -10,8 +10,9 @@ import pyarrow as pa
 from app.reading.formats import RawTable
 from app.reading.types.categories import add_marker, choose_markers
 from app.reading.types.choosing import type_column, type_texts
-from app.reading.types.column import ArrowColumn, Conventions, Hints, TypedColumn
+from app.reading.types.column import ArrowColumn, Conventions, Hints, Texts, TypedColumn
 from app.reading.types.dates import THREE_NUMBERS, read_dates
+from app.reading.types.units import has_currency_sign
 from app.reading.types.wide import read_plain_columns
 from ensembles.errors import InputError
 from ensembles.parallel import map_in_order
@@ -84,9 +85,8 @@ def _conventions(columns: list[TypedColumn], hints: Sequence[Hints], raw: RawTab
 
 def _settled(column: TypedColumn, hints: Hints, conventions: Conventions) -> TypedColumn:
     if column.ambiguous:
-        return (_with_decimal_mark if column.type == "numeric" else _with_date_order)(
-            column, hints, conventions
-        )
+        settle = _with_decimal_mark if column.type == "numeric" else _with_date_order
+        return settle(column, hints, conventions)
     if (
         column.type == "numeric"
         and not column.shows_spelling
@@ -99,20 +99,32 @@ def _settled(column: TypedColumn, hints: Hints, conventions: Conventions) -> Typ
 def _with_decimal_mark(column: TypedColumn, hints: Hints, conventions: Conventions) -> TypedColumn:
     """A column with nothing but the likes of 1,234 follows the rest of the file, or else the custom."""
     assert column.cells is not None
-    marks = conventions.marks
+    texts, marks = column.cells, conventions.marks
     has_commas = column.spelling.decimal == "," or column.spelling.thousands == ","
-    customary: Literal[".", ","] = "," if has_commas and conventions.has_semicolons else "."
-    mark = next(iter(marks)) if len(marks) == 1 else customary
-    settled = type_texts(column.cells, replace(hints, decimal=mark, type="numeric"))
-    settled.cells, settled.ambiguous = column.cells, len(marks) != 1
-    if settled.ambiguous and (has_commas or marks or conventions.has_semicolons):
-        texts = column.cells
+    mark: Literal[".", ","]
+    if len(marks) == 1:
+        (mark,) = marks
+    elif _groups_thousands(texts):
+        mark = "." if has_commas else ","
+    else:
+        mark = "," if has_commas and conventions.has_semicolons else "."
+    settled = type_texts(texts, replace(hints, decimal=mark, type="numeric"))
+    settled.cells, settled.ambiguous = texts, len(marks) != 1
+    # Three digits after a point need no warning, unless the file or a currency suggests otherwise.
+    is_usual = mark == "." and not (has_commas or marks or conventions.has_semicolons)
+    if settled.ambiguous and (not is_usual or has_currency_sign(settled.spelling.unit)):
         row = int(texts.rows(texts.matching("[.,]"))[0])
         settled.warnings.append(
             f"Column {quoted(hints.name)} could have either decimal mark: {texts.example(row, hints)} "
             f"is read as {settled.values[row].as_py()}. Set the `decimal` option to '.' or ','."
         )
     return settled
+
+
+def _groups_thousands(texts: Texts) -> bool:
+    """Whether 1.250 stands beside 980. A program that wrote the decimals of one would write the other's."""
+    keeps_zeros = texts.matching(r"\d[.,]\d\d0").any()
+    return bool(keeps_zeros and texts.matching(r"^\D*[1-9]\d\d\D*$").any())
 
 
 def _with_date_order(column: TypedColumn, hints: Hints, conventions: Conventions) -> TypedColumn:

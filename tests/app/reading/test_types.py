@@ -181,7 +181,7 @@ def test_compact_dates_on_request(read):
 
 
 def test_what_looks_like_a_slip_is_pointed_out(read):
-    assert "'rain', 'Rain'" in column_of(read, ["rain", "Rain", "sun"]).warnings
+    assert "'Rain' as 'rain'" in column_of(read, ["rain", "Rain", "sun"]).warnings
     assert "day counts" in column_of(read, [45296, 45300], "order date").warnings
 
 

@@ -58,7 +58,17 @@ def test_a_level_typed_otherwise_is_one_level(read, common, slips):
     assert f"{slips[0]!r} as {common[0]!r}" in reading.warnings
 
 
-@pytest.mark.parametrize("codes", [["a", "A", "A", "b"], ["Aaa", "AAA", "Baa"]])
+@pytest.mark.parametrize("words", [["Male", "male", "Female", "FEMALE"], ["Yes", "yes", "No", "NO"]])
+def test_words_are_one_level_in_any_case_however_common(read, words):
+    assert read(csv(answer=words * 20, n=1)).columns["answer"]["distinct"] == 2
+
+
+def test_the_index_that_pandas_saved_the_time_before_is_no_feature_either(read):
+    rows = pd.DataFrame({"Unnamed: 0": np.random.default_rng(0).permutation(500)[:40], "x": 1})
+    assert [column["left_out"] for column in read(rows.to_csv()).columns.values()][:2] == ["a row number"] * 2
+
+
+@pytest.mark.parametrize("codes", [["a", "A", "A", "b"], ["Aaa", "AAA", "Baa"], ["AaBb", "AABB", "aabb"]])
 def test_codes_that_differ_by_case_stay_apart(read, codes):
     assert read(csv(code=codes * 20, n=1)).columns["code"]["distinct"] == 3
 

@@ -34,3 +34,9 @@ def test_json_gets_one_result_in_every_wrapping(key, pack):
     for value in ([1], np.inf):
         with pytest.raises(InputError, match="Row 0, column 'b'"):
             matrix({"a": 1, "b": value})
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_pandas_objects_are_read_the_right_way_round(read, orient):
+    columns = {"a": [1, 2, 3], "b": [4, 5, 6]}
+    assert read(pd.DataFrame(columns, index=[7, 2, 9]).to_json(orient=orient)).values == columns

@@ -63,3 +63,28 @@ def test_a_date_gets_one_answer_with_two_digits_or_four(serve, form):
     days = pd.date_range("1950-01-01", "1999-12-31", 200).normalize()
     model = serve(csv(start=days.strftime(form), y=2024.5 - days.year))
     assert model.answers(start="15/06/55") == model.answers(start="1955-06-15") == [pytest.approx(69, abs=6)]
+
+
+@pytest.mark.parametrize(
+    ("form", "first"),
+    [
+        ("%Y年%m月%d日", "2024-03-31"),
+        ("%Y년 %m월 %d일 %H:%M", "2024-03-31T18:30:00"),
+        ("%Y. %m. %d.", "2024-03-31"),
+        ("%d.%m.%Y.", "2024-03-31"),
+        ("%d%b%Y", "2024-03-31"),
+        ("%d%b%y:%H:%M:%S", "2024-03-31T18:30:00"),
+        ("%B %d, %Y at %I:%M %p", "2024-03-31T18:30:00"),
+        ("%m/%d/%Y, %I:%M\u202f%p", "2024-03-31T18:30:00"),
+        ("%b %Y", "2024-03-01"),
+        ("%m/%Y", "2024-03-01"),
+    ],
+)
+def test_dates_as_other_countries_and_programs_write_them(read, form, first):
+    times = pd.date_range("2024-03-31 18:30", periods=30, freq="11D")
+    assert read(csv(at=times.strftime(form), n=1)).values["at"][0] == first
+
+
+def test_months_can_still_name_columns(read):
+    assert list(read("shop,Jan 2024,Feb 2024\na,1,2\nb,3,4\n").columns) == ["shop", "Jan 2024", "Feb 2024"]
+    assert list(read("Jan 2024,Feb 2024\n1,2\n3,4\n").columns) == ["Jan 2024", "Feb 2024"]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ensembles.schema import Column, Findings, Spelling
 from tests.app.reading.cases.files import csv, parquet
 
 
@@ -67,6 +68,7 @@ def test_one_currency_or_unit_throughout_a_column_gives_numbers(read, form):
         ["shop 1", "shop 2", "shop 30"],
         ["SKU 100", "SKU 200", "SKU 310"],
         ["4th", "5th", "6th"],
+        ["1st floor", "4th floor", "5th floor"],
         ["12A", "14A", "15A"],
         ["CAD001", "CAD002", "CAD003"],
         ["5 kg", "7 kg", "9 lb", "8 lb"],
@@ -113,3 +115,60 @@ def test_a_placeholder_in_the_target_is_blank(serve, placeholder):
 def test_the_tail_of_a_target_is_no_placeholder(read):
     reading = read(csv(price=[*range(100, 900, 20), 999, 999], change=[-99, -99, *range(-60, 60, 3)]))
     assert [column["placeholders"] for column in reading.columns.values()] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "form", ["{},-", "Fr. {}.-", "kr {},\u2013", "{} sq ft", "{} l/100km", "${}/mo", "${}K", "$  {}.00"]
+)
+def test_a_unit_of_several_parts_is_read_alike_at_upload_and_prediction(read, form):
+    amounts = [1390, 540, 3670, 25]
+    reading = read(csv(x=list(map(form.format, amounts)), n=1))
+    assert reading.values["x"] == amounts
+    column = Column("x", spelling=Spelling(unit=reading.columns["x"]["unit"]))
+    assert column.read(form.format(77), Findings()) == 77
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["12,-", "12,50", "7,25", "8,95"], [12, 12.5, 7.25, 8.95]),
+        (["$ (12.50)", "$ 3.00", "$ -", "($4.00)"], [-12.5, 3, 0, -4]),
+        (["\u201312", "5", "12-"], [-12, 5, -12]),
+        (["%12", "%50", "%7"], [0.12, 0.5, 0.07]),
+        (["1\u2009200", "12\u2009500", "7"], [1200, 12500, 7]),
+        (["1.250", "980", "2.013"], [1250, 980, 2013]),
+        (["1.250 €", "980 €", "2.013 €"], [1250, 980, 2013]),
+        (["1.251", "980", "2.013"], [1.251, 980, 2.013]),
+        (["1.250", "980.000", "2.013"], [1.25, 980, 2.013]),
+    ],
+)
+def test_numbers_as_shops_and_accountants_write_them(read, cells, values):
+    assert read(csv(x=cells, n=1)).values["x"] == values
+
+
+def test_an_older_model_goes_on_reading_a_closing_dash_as_a_minus():
+    assert Column("x", spelling=Spelling(decimal=",")).read("12,-", Findings()) == -12
+
+
+def test_a_price_with_three_digits_after_its_point_draws_a_warning(read):
+    assert "either decimal mark" in read(csv(x=["1.659 €", "1.701 €"], n=1)).warnings
+
+
+def test_a_spreadsheets_errors_are_blank_however_many(read):
+    assert read(csv(x=["#DIV/0!"] * 5 + list(range(30)), n=1)).values["x"][4:6] == [None, 0]
+
+
+def test_scoring_refuses_a_unit_that_predict_refuses(serve):
+    model = serve(csv(mass=np.arange(40) % 20, y=np.arange(40) % 20 > 9))
+    content = csv(mass=["3 lb", "12 lb"])
+    assert "is not a number" in model.refusal(content)
+    assert "is not a number" in model.score(content)
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "low", "high"),
+    [(-999, 0, 900), (-9999, 5, 20_000), (-200, -5, 37), (-999.25, 1, 50), (65535, 1, 50), (9.97e36, 1, 50)],
+)
+def test_placeholders_of_other_kinds_are_found(read, placeholder, low, high):
+    reading = read(csv(y=[placeholder] * 3 + np.linspace(low, high, 50).tolist(), n=1))
+    assert reading.columns["y"]["placeholders"] == [{"value": placeholder, "count": 3}]
