@@ -5,7 +5,7 @@ import logging
 from app.errors import Invalid
 from app.http import server
 from app.process.helpers import Helpers
-from app.process.logs import configure_logging
+from app.process.logs import BackgroundHandler, configure_logging
 from app.process.startup import allow_many_connections, importing, use_one_heap
 from app.settings import Settings
 from app.worker.supervisor import Supervisor
@@ -20,7 +20,7 @@ def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests and jobs in hand."""
     use_one_heap()
     allow_many_connections()
-    configure_logging(settings.log_level)
+    configure_logging(settings.log_level, BackgroundHandler())
     with (
         server.bind(settings) as listener,
         Supervisor(settings) as workers,

@@ -55,7 +55,7 @@ class Helpers:
 
     def __exit__(self, *_: object) -> None:
         for helper in self._idle:
-            helper.kill()
+            helper.kill(wait=True)  # A pool that is still closing as Python exits can print a traceback.
 
     async def warm_up(self) -> None:
         await asyncio.gather(*(helper.wait_until_warm() for helper in self._idle), return_exceptions=True)
@@ -104,10 +104,10 @@ class _Helper:
     def is_alive(self) -> bool:
         return not self._is_killed and self._process.is_alive()
 
-    def kill(self) -> None:
+    def kill(self, *, wait: bool = False) -> None:
         self._is_killed = True
         self._process.kill()
-        self._pool.shutdown(wait=False)
+        self._pool.shutdown(wait=wait)
 
     async def wait_until_warm(self) -> None:
         await asyncio.shield(asyncio.wrap_future(self._warming))

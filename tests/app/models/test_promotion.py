@@ -78,8 +78,13 @@ def test_a_breaking_move_is_refused_until_forced_and_the_history_says_who(api, d
     api.delete("/models/guarded")
     actions = [event[0] for event in history(api, "guarded")]
     assert actions[:3] == ["version_deleted", "version_deleted", "alias_deleted"]
-    logged = [entry["action"] for entry in deployment.events("model changed") if entry["model"] == "guarded"]
-    assert logged == actions[::-1]
+
+    def logged():
+        return [
+            entry["action"] for entry in deployment.events("model changed") if entry["model"] == "guarded"
+        ]
+
+    wait_until(lambda: logged() == actions[::-1], seconds=10)
     problem(api.get("/models/never/history"), 404)
 
 
