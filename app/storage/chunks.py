@@ -1,5 +1,6 @@
 """A blob's rows in the database."""
 
+import math
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -21,7 +22,7 @@ class Blob(Base):
 
     @property
     def n_chunks(self) -> int:
-        return max(1, -(-self.size // CHUNK_BYTES))
+        return max(1, math.ceil(self.size / CHUNK_BYTES))
 
 
 class Chunk(Base):

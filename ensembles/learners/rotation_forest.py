@@ -1,5 +1,6 @@
 """The rotation forest (Rodríguez, Kuncheva and Alonso 2006)."""
 
+import math
 from collections.abc import Callable
 from typing import Self
 
@@ -65,7 +66,7 @@ class RotationForest(RandomForest):
         n_inputs = inputs.terms.n_outputs
         n_groups = self.n_groups or max(int(n_inputs / (self.group_size or DEFAULT_GROUP_SIZE) + 0.5), 1)
         if self.n_groups is None:
-            n_groups = max(n_groups, -(-n_inputs // MAX_GROUP_SIZE))
+            n_groups = max(n_groups, math.ceil(n_inputs / MAX_GROUP_SIZE))
         if n_groups >= n_inputs:
             return super()._features(data)  # groups of one have nothing to rotate
         if n_inputs > n_groups * MAX_GROUP_SIZE:
