@@ -9,6 +9,8 @@ from functools import partial
 from importlib.metadata import metadata
 from typing import Any
 
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
@@ -149,11 +151,12 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
     state = api.state
     state.workers.on_run = partial(asyncio.get_running_loop().call_soon_threadsafe, state.job_watch.wake)
     save_traffic = partial(run_in_threadpool, save_counts, state.storage, state.models.traffic)
-    # Each on its own, so that a revoked key never waits for a large model to load.
+    follow_keys = partial(run_sync, state.keyring.refresh, limiter=CapacityLimiter(1))
+    # Each on its own, so that a revoked key never waits for a large model to load, or for a route's thread.
     chores = [
         _warm_up(api),
         state.job_watch.keep_polling(),
-        _repeat(FOLLOW_SECONDS, partial(run_in_threadpool, state.keyring.refresh), "cannot follow keys"),
+        _repeat(FOLLOW_SECONDS, follow_keys, "cannot follow keys"),
         _repeat(FOLLOW_SECONDS, state.models.refresh, "cannot follow aliases; serving those already known"),
         _repeat(SWEEP_SECONDS, partial(run_in_threadpool, state.storage.blobs.sweep), "cannot sweep files"),
         _repeat(SAVE_SECONDS, save_traffic, "cannot save drift counts; keeping them in memory"),

@@ -33,7 +33,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("treeserve-data")
     database_url: SecretStr | None = None
     disk_cache_bytes: PositiveInt = 10 * GIB
-    model_cache_bytes: PositiveInt = 2 * GIB
+    model_cache_bytes: PositiveInt | None = None
     drift_days: int = Field(default=30, ge=0, le=3660)
 
     # Jobs

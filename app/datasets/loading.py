@@ -12,6 +12,7 @@ from app.datasets.plan import ColumnPlan
 from app.datasets.service import get_dataset
 from app.datasets.stored import StoredTable
 from app.datasets.tables import Dataset
+from app.process.budget import need
 from app.process.memory import release_memory
 from app.reading.types import Hints, retype_column
 from app.storage import Storage
@@ -32,6 +33,9 @@ from ensembles.schema import (
     to_floats,
 )
 from ensembles.schema.target import task_doubt
+
+# A cell is in memory as it was stored, as a double, and in a working copy.
+_BYTES_A_CELL = 16
 
 
 def load_training_data(storage: Storage, dataset_id: str, plan: ColumnPlan) -> TrainingData:
@@ -96,8 +100,18 @@ def load_classes(storage: Storage, dataset_id: str, plan: ColumnPlan) -> list[An
 
 def load_target(storage: Storage, dataset_id: str, plan: ColumnPlan) -> Target:
     """The profile holds only the commonest labels, so read them all, with the least else."""
-    least = {"features": plan.features[:1], "time_column": False, "group_column": False, "unused": []}
-    return load_training_data(storage, dataset_id, plan.model_copy(update=least)).target
+    return load_for_checking(storage, dataset_id, plan).target
+
+
+def load_for_checking(
+    storage: Storage, dataset_id: str, plan: ColumnPlan, features: Sequence[str] = ()
+) -> TrainingData:
+    """The target and these features, or any one. A request may call this, so its memory is counted."""
+    features = features or plan.features[:1]
+    n_columns = len(features) + (2 if plan.weight_column else 1)
+    need("columns", _BYTES_A_CELL * plan.n_rows * n_columns)
+    least = {"features": features, "time_column": False, "group_column": False, "unused": []}
+    return load_training_data(storage, dataset_id, plan.model_copy(update=least))
 
 
 def _without_placeholders(target: pa.ChunkedArray, placeholders: Sequence[float]) -> pa.ChunkedArray:
@@ -183,9 +197,9 @@ def load_typical_rows(
     """A fixed random sample, encoded. The training table's misfit cells are blank, as in training."""
     dataset, stored = open_dataset(storage, dataset_id)
     with stored:
-        rows = np.arange(stored.n_rows)
-        if n_rows < stored.n_rows:
-            rows = np.sort(np.random.default_rng(0).choice(stored.n_rows, n_rows, replace=False))
+        rows = np.sort(
+            np.random.default_rng(0).choice(stored.n_rows, min(n_rows, stored.n_rows), replace=False)
+        )
         parts = []
         for chunk in stored.chunks(stored_columns_for(schema, dataset, stored)):
             parts.append(chunk.take(rows[(rows >= 0) & (rows < chunk.num_rows)]))

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Annotated, Literal
 
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, PlainTextResponse
@@ -22,6 +24,9 @@ from app.predictions.schemas import ROWS_BODY
 router = APIRouter(tags=["models"], dependencies=[TRAIN])
 _DOT = "text/vnd.graphviz"
 _BYTES = "application/octet-stream"
+# Views are made one at a time. The largest takes 130 MB, and is all Python, which takes the GIL from
+# predictions.
+_VIEWING_THREADS = CapacityLimiter(1)
 
 
 class RowPath(BaseModel):
@@ -45,7 +50,7 @@ TreeQuery = Annotated[int, Query(ge=0, description="Which tree of a boosted memb
     response_model=ensembles.MemberView | Layout,
     responses={200: {"content": {"text/plain": {}, _DOT: {}}}},
 )
-def show_member(
+async def show_member(
     loaded: LoadedModelDep,
     index: IndexDep,
     tree: TreeQuery = 0,
@@ -59,7 +64,13 @@ def show_member(
 
     `layout` is the JSON with a place to draw each node.
     """
-    view = ensembles.view_member(loaded.model, index, depth, tree=tree, opened=opened)
+    return await run_sync(
+        lambda: _render(ensembles.view_member(loaded.model, index, depth, tree=tree, opened=opened), form),
+        limiter=_VIEWING_THREADS,
+    )
+
+
+def _render(view: ensembles.MemberView, form: str) -> Response:
     if form == "rules":
         return PlainTextResponse(ensembles.to_rules(view))
     if form == "dot":

@@ -1,6 +1,7 @@
 """Giving each request a share of the memory budget, and running its work on the threads of predictions."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar, TypeVarTuple
 
 import anyio.from_thread
@@ -69,9 +70,14 @@ async def compute(function: Callable[[*Arguments], Result], *arguments: *Argumen
 
     If it needs memory that other requests hold, it is called again once there is room. No thread waits.
     """
+    return await run_when_it_fits(partial(function, *arguments), _PREDICTION_THREADS)
+
+
+async def run_when_it_fits(call: Callable[[], Result], threads: anyio.CapacityLimiter) -> Result:
+    """Make a call on one of these threads, and again after each `NoRoom` once there is room."""
     while True:
         try:
-            return await anyio.to_thread.run_sync(function, *arguments, limiter=_PREDICTION_THREADS)
+            return await anyio.to_thread.run_sync(call, limiter=threads)
         except NoRoom:
             pass
         await current_share.get().wait()

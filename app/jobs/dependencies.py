@@ -4,14 +4,21 @@ import asyncio
 import hashlib
 from collections.abc import Callable
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated
 
+from anyio import CapacityLimiter
 from fastapi import Depends, Header, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
+from app.http.budgeting import run_when_it_fits
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job, NewJob
 from app.jobs.tables import ACTIVE
+from app.process.budget import current_share
+
+# Jobs are checked two at a time. On a wide dataset a check is mostly Python, which takes the GIL from
+# predictions: eight at once held them up for two seconds.
+_CHECKING_THREADS = CapacityLimiter(2)
 
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to hold the reply until the job ends.")]
 
@@ -65,7 +72,9 @@ class Submit:
         if self._key is not None:
             digest = hashlib.sha256(request.url.path.encode() + await request.body()).hexdigest()
         queue: JobQueue = request.app.state.queue
-        job = await run_in_threadpool(queue.submit, plan, idempotency_key=self._key, request_sha256=digest)
+        submit = partial(queue.submit, plan, idempotency_key=self._key, request_sha256=digest)
+        job = await run_when_it_fits(submit, _CHECKING_THREADS)
+        current_share.get().keep_only(0)  # the check is over, and waiting takes no memory
         self._response.headers["Location"] = f"/jobs/{job.id}"
         return await wait_for(request, job, self._wait)
 

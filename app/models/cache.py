@@ -9,7 +9,8 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from fastapi.concurrency import run_in_threadpool
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
 
 import ensembles
 from app.errors import Conflict, NotFound
@@ -18,8 +19,12 @@ from app.models.refs import parse_ref
 from app.models.service import find_version, load_distribution, load_version
 from app.models.tables import ModelVersion
 from app.models.traffic import Traffic
+from app.process.limits import model_cache_limit
 from app.storage import Storage
 from ensembles.drift import TrainingDistribution, load_kernels
+
+# A model of more nodes than this takes over 30 MB, and a noticeable time to load.
+LARGE_MODEL_NODES = 1_000_000
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +47,11 @@ class ModelCache:
     def __init__(self, storage: Storage) -> None:
         self.traffic = Traffic()
         self._storage = storage
+        self._budget = model_cache_limit(storage.settings)
+        # Apart from the threads of FastAPI's routes, which slow requests can hold every one of.
+        self._threads = CapacityLimiter(16)
+        # Large models load one at a time, since a model is counted against the budget only once it is loaded.
+        self._large_loads = CapacityLimiter(1)
         self._by_ref: dict[str, LoadedModel] = {}
         self._pointers: dict[str, Pointers] = {}  # by name, as `follow` last read them
         self._uses = count(1)
@@ -67,9 +77,9 @@ class ModelCache:
             self._by_ref[ref] = loaded
             return loaded
         # Looking first keeps made-up names out of the table of locks.
-        await run_in_threadpool(find_version, self._storage, ref)
+        await self._find(ref)
         async with self._locks[name]:
-            loaded = await self._point(ref, await run_in_threadpool(find_version, self._storage, ref))
+            loaded = await self._point(ref, await self._find(ref))
         await self.follow(ref)
         return loaded
 
@@ -96,13 +106,18 @@ class ModelCache:
         for name in changed:
             await self.follow(name)
 
+    async def _find(self, ref: str) -> ModelVersion:
+        return await run_sync(find_version, self._storage, ref, limiter=self._threads)
+
     async def _read_pointers(self, models: Collection[LoadedModel]) -> dict[str, Pointers]:
         versions = [(each.name, each.version) for each in models]
-        return await run_in_threadpool(read_pointers, self._storage, versions) if versions else {}
+        return (
+            await run_sync(read_pointers, self._storage, versions, limiter=self._threads) if versions else {}
+        )
 
     async def _move(self, ref: str) -> None:
         try:
-            await self._point(ref, await run_in_threadpool(find_version, self._storage, ref))
+            await self._point(ref, await self._find(ref))
         except NotFound:
             self._by_ref.pop(ref, None)
         except Conflict:
@@ -111,7 +126,8 @@ class ModelCache:
     async def _point(self, ref: str, version: ModelVersion) -> LoadedModel:
         loaded = self._by_ref.get(version.ref)
         if loaded is None:
-            loaded = await run_in_threadpool(self._open, version)
+            limiter = self._large_loads if version.summary["n_nodes"] > LARGE_MODEL_NODES else self._threads
+            loaded = await run_sync(self._open, version, limiter=limiter)
             loaded.last_used = next(self._uses)
             self._make_room(loaded.model.memory_bytes)
         self._by_ref[ref] = self._by_ref[version.ref] = loaded
@@ -135,7 +151,7 @@ class ModelCache:
         kept = set()
         for loaded in sorted(self.loaded, key=lambda each: -each.last_used):
             needed += loaded.model.memory_bytes
-            if needed > self._storage.settings.model_cache_bytes:
+            if needed > self._budget:
                 break
             kept.add(loaded)
         self._by_ref = {ref: loaded for ref, loaded in self._by_ref.items() if loaded in kept}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from app.settings import Settings
+from app.settings import GIB, Settings
 
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
@@ -22,3 +22,8 @@ def available_memory() -> int:
 def request_memory_limit(settings: Settings) -> int:
     """By default half, which leaves the rest to the server itself and its loaded models."""
     return settings.request_memory_bytes or available_memory() // 2
+
+
+def model_cache_limit(settings: Settings) -> int:
+    """By default a quarter, up to 2 GiB. A cache that the memory cannot hold would never drop a model."""
+    return settings.model_cache_bytes or min(2 * GIB, available_memory() // 4)

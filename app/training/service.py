@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
 import ensembles
-from app.datasets.loading import columns_for, load_classes, load_target, load_training_data
+from app.datasets.loading import columns_for, load_classes, load_for_checking, load_target
 from app.datasets.plan import ColumnPlan, plan_columns
 from app.datasets.service import find_dataset, get_dataset
 from app.datasets.tables import Dataset
@@ -138,8 +138,7 @@ def _check_booster(
     """`monotone` and Poisson's loss depend on the table, so read the columns that they need and no others."""
     if learner.monotone or learner.loss == "poisson":
         named = [name for name in plan.features if name in (learner.monotone or {})]
-        narrow = plan.model_copy(update={"features": named or plan.features[:1]})
-        learner.recipe(load_training_data(storage, dataset.id, narrow))
+        learner.recipe(load_for_checking(storage, dataset.id, plan, named))
 
 
 def _check_search(request: TrainRequest, trials: ensembles.Plan, plan: ColumnPlan) -> None:

@@ -1,14 +1,17 @@
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio.to_thread
 import pytest
 import sqlalchemy as sa
 
 import ensembles
 from app.models import service
 from app.models.cache import ModelCache
-from app.settings import Settings
+from app.process.limits import model_cache_limit
+from app.settings import GIB, Settings
 from app.storage import Storage
 from app.storage.chunks import Chunk
 from tests.app.calls import ENDLESS, PENGUIN, post_job, predict, problem, wait_for_progress
@@ -136,3 +139,35 @@ def test_the_cache_drops_the_least_recently_used_model_to_stay_in_budget(api, de
 
     assert asyncio.run(load_in_turn()) == {refs[0], refs[2]}
     storage.database.engine.dispose()
+
+
+@pytest.mark.parametrize(("memory", "expected"), [(2 * GIB, GIB // 2), (64 * GIB, 2 * GIB)])
+def test_by_default_the_cache_fits_in_the_memory(monkeypatch, memory, expected):
+    monkeypatch.setattr("app.process.limits.available_memory", lambda: memory)
+    assert model_cache_limit(Settings()) == expected
+    assert model_cache_limit(Settings(model_cache_bytes=3 * GIB)) == 3 * GIB
+
+
+def test_large_models_load_one_at_a_time_and_need_no_thread_of_the_routes(
+    api, storage, model_file, monkeypatch
+):
+    refs = [add_versions(api, name, model_file, 1)[0] for name in ("large-a", "large-b", "large-c")]
+    steps = []
+
+    def load_slowly(*arguments):
+        steps.append("start")
+        time.sleep(0.05)
+        steps.append("end")
+        return service.load_version(*arguments)
+
+    monkeypatch.setattr("app.models.cache.load_version", load_slowly)
+    monkeypatch.setattr("app.models.cache.LARGE_MODEL_NODES", 0)
+
+    async def load_together():
+        threads_of_routes = anyio.to_thread.current_default_thread_limiter()
+        threads_of_routes.total_tokens = 1
+        async with threads_of_routes, asyncio.timeout(30):
+            return await asyncio.gather(*map(ModelCache(storage).load, refs))
+
+    assert [loaded.ref for loaded in asyncio.run(load_together())] == refs
+    assert steps == ["start", "end"] * 3

@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
+import ensembles
 from app.predictions.replies import to_json
 from app.settings import MIB
 from tests import heavy_requests as heavy
@@ -126,6 +127,23 @@ def test_large_predictions_that_do_not_fit_together_take_turns(client):
     assert [len(row) for row in json.loads(reply)["probabilities"]] == [1000] * 1200
 
 
+@pytest.mark.long
+def test_the_check_of_a_job_counts_the_columns_that_it_reads_until_it_is_over(server, client):
+    rows = np.arange(1_200_000)
+    table = pd.DataFrame({"x": rows % 7, "z": rows % 5, "w": rows % 3, "y": rows % 2}).astype("int8")
+    with Server(server.data_dir, workers=0) as roomy, roomy.client() as uploader:
+        job = {"dataset_id": upload(uploader, table)["id"], "target": "y", "promote": True}
+    body, headers = json.dumps(job).encode(), ["Content-Type: application/json"]
+    # Each check takes most of the budget. No worker runs the jobs, so both clients go on waiting.
+    with (
+        begin(server, "POST", "/jobs?wait=100", body=body, headers=headers),
+        begin(server, "POST", "/jobs?wait=100", body=body, headers=headers),
+    ):
+        wait_until(lambda: client.get("/jobs").json()["total"] == 2, seconds=30)
+    too_large = job | {"algorithm": "gradient_boosting", "params": {"monotone": {"x": 1, "z": 1, "w": 1}}}
+    assert "REQUEST_MEMORY_BYTES" in problem(client.post("/jobs", json=too_large), 413)["detail"]
+
+
 def test_a_reply_that_is_written_in_slices_is_the_same_json():
     arrays = [np.random.default_rng(0).random((700, 300))[:, ::2], np.array(["a", "b"] * 60_000, object)]
     document = {"outputs": [{"shape": each.shape, "data": each} for each in arrays], "empty": [{}, []]}
@@ -140,6 +158,21 @@ def test_the_wrong_file_is_refused_by_its_first_bytes(server, path, named):
         begin(server, "POST", path, length=1_200_000_000, body=b"%PDF-" + bytes(2000))
     )
     assert (status, named in refusal["detail"]) == (422, True)
+
+
+@pytest.mark.long
+def test_many_views_of_a_large_tree_take_no_more_memory_than_a_few(server, client):
+    X = np.random.default_rng(0).random((15_000, 2))
+    tree = ensembles.DecisionTree(min_samples_leaf=1).train(X, X.sum(axis=1), seed=0)
+    client.post("/models/deep/versions", content=tree.to_bytes()).raise_for_status()
+    process = psutil.Process(server.pid)
+    before = peak = process.memory_info().rss
+    with ThreadPoolExecutor(10) as pool:
+        views = [pool.submit(client.get, "/models/deep/members/0?depth=200") for _ in range(10)]
+        while wait(views, timeout=0.02).not_done:
+            peak = max(peak, process.memory_info().rss)
+    assert {view.result().status_code for view in views} == {200}
+    assert peak - before < 130 * MIB  # one takes about 40
 
 
 @pytest.mark.long
