@@ -14,8 +14,8 @@ _CUSTOMARY = _ENDS_OF_INTEGER_TYPES | {
     float(f"{sign}{digit * n_before}.{digit * n_after}")
     for sign, digit, n_before, n_after in product("+-", "789", range(2, 13), range(4))
 }
-# Scientific formats fill their gaps with numbers from here up.
-_HUGE = 1e20
+# Scientific formats fill their gaps with 1e20 or more. Among the masses of stars, such numbers are real.
+_HUGE, _LARGEST_ORDINARY = 1e20, 1e12
 _FEWEST_OTHERS = 5
 _LOOKED_AT = 3
 
@@ -29,7 +29,8 @@ def find_placeholders(distinct: Floats, counts: Offsets) -> list[int]:
     if len(distinct) <= _FEWEST_OTHERS:
         return []
     ends = distinct[:_LOOKED_AT].tolist() + distinct[-_LOOKED_AT:].tolist()
-    special = {value for value in ends if value in _CUSTOMARY or abs(value) >= _HUGE}
+    is_ordinary = abs(distinct[len(distinct) // 2]) < _LARGEST_ORDINARY
+    special = {value for value in ends if value in _CUSTOMARY or (is_ordinary and abs(value) >= _HUGE)}
     lowest = ends[0]
     is_repeated_negative = lowest < 0 and counts[0] > 1
     if is_repeated_negative:

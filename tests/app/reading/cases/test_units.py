@@ -172,3 +172,8 @@ def test_scoring_refuses_a_unit_that_predict_refuses(serve):
 def test_placeholders_of_other_kinds_are_found(read, placeholder, low, high):
     reading = read(csv(y=[placeholder] * 3 + np.linspace(low, high, 50).tolist(), n=1))
     assert reading.columns["y"]["placeholders"] == [{"value": placeholder, "count": 3}]
+
+
+def test_the_largest_of_huge_numbers_are_no_placeholders(read):
+    masses = [1e33, *np.linspace(1e29, 1e31, 50).tolist()]
+    assert read(csv(y=masses, n=1)).columns["y"]["placeholders"] == []
