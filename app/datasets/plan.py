@@ -1,6 +1,6 @@
 """Which columns a job trains on, and as what. Settled from the profile, so a mistake is told at once."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import pyarrow as pa
 from pydantic import BaseModel, Field
@@ -72,7 +72,9 @@ class ColumnPlan(BaseModel):
 
 
 def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> ColumnPlan:
-    columns = {column["name"]: ColumnProfile.model_validate(column) for column in dataset.columns}
+    stored = {column["name"]: column for column in dataset.columns}
+    # Without their commonest values, which would take most of the time on a wide table.
+    columns = {name: ColumnProfile.model_validate(column | {"top": []}) for name, column in stored.items()}
     names = Names(list(columns))
     roles: dict[str, str] = {}
 
@@ -109,7 +111,7 @@ def plan_columns(choice: ColumnChoice, dataset: Dataset, settings: Settings) -> 
         raise InputError(f"No column is left to train on. {advice if told else ''}".strip(), field="features")
 
     types = {name: kind for name, kind in asked_types.items() if kind != columns[name].type}
-    warnings = ([advice] if told else []) + _check_types(types, columns)
+    warnings = ([advice] if told else []) + _check_types(types, stored)
     # A target's or a weight's numbers are what was asked for, even if they look like codes.
     types |= {
         name: "numeric"
@@ -183,11 +185,11 @@ def _n_features(column: ColumnProfile, override: ColumnType | None) -> int:
     return _MOST_DATE_FEATURES if override == "datetime" else 1
 
 
-def _check_types(types: dict[str, ColumnType], columns: dict[str, ColumnProfile]) -> list[str]:
+def _check_types(types: dict[str, ColumnType], stored: dict[str, Any]) -> list[str]:
     """Tries each override on the values that the profile holds."""
     parsed = [name for name, kind in types.items() if kind != "categorical"]
     for name in parsed:
-        column = columns[name]
+        column = ColumnProfile.model_validate(stored[name])
         values = [frequent.value for frequent in column.top] or [str(column.min), str(column.max)]
         examples = pa.array(values if isinstance(values[0], bool) else list(map(str, values)))
         try:
