@@ -18,6 +18,7 @@ class Headline(NamedTuple):
 
 
 HEADLINES = (
+    Headline("Train a random forest, with AVX-512", "oneDAL", r"training \| Geo.*first seven.*oneDAL"),
     Headline("Train a random forest, with AVX2", "oneDAL", r"training_avx2 \| Geometric"),
     Headline("Run a whole default job", "scikit-learn's bare fit", r"jobs \| Default job, geometric"),
     Headline("Train gradient boosting", "LightGBM or XGBoost", r"boosting_training \| Speed"),
