@@ -47,7 +47,7 @@ def test_curl_lines(page, server, client, tmp_path):
 
 def test_the_docs_page_loads_nothing_from_elsewhere(client):
     sources = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
-    assert len(sources) == 4
+    assert len(sources) == 5
     assert all("//" not in source and client.get(source).status_code == 200 for source in sources)
 
 
