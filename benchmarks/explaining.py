@@ -16,7 +16,7 @@ from tests.servers import Server, train, upload
 
 def as_shap_tree(member: Member, n_members: int) -> dict[str, Any]:
     """Splits, then leaves, in one numbering."""
-    splits, leaves, _ = member
+    splits, leaves = member.splits, member.leaves
     n_splits, no_child = len(splits.feature), np.full(len(leaves.weight), -1)
     children = np.where(splits.children < 0, n_splits + ~splits.children, splits.children)
     weight = np.r_[np.zeros(n_splits), leaves.weight]

@@ -26,7 +26,7 @@ MaxFeatures = Annotated[
     Field(
         description="Features drawn for each split: a count, a share (1.0 is all), sqrt, log2, or all "
         "(also null). auto is sqrt for classification and half for regression; in a rotation forest it is "
-        "all at the root, falling to 96 in small nodes."
+        "all at the root, falling to 160 in small nodes."
     ),
 ]
 Criterion = Annotated[

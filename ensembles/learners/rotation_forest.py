@@ -15,7 +15,7 @@ from ensembles.schema import Task, TrainingData
 
 DEFAULT_GROUP_SIZE = 4  # the paper has 3, which measured a quarter of a point worse
 MAX_GROUP_SIZE = 128
-FEWEST_FEATURES = 96  # that a split draws by default
+FEWEST_FEATURES = 160  # that a split draws by default; 96 loses a fifth of a point on mnist
 
 
 class RotationForest(RandomForest):

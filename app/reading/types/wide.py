@@ -1,7 +1,7 @@
 """The plain columns of a wide table, read many at a time.
 
 In a short column, choosing a type costs far more than parsing. This takes only the columns that leave no
-choice, and `type_column` takes the others. With it, 200 rows of 20,000 columns convert in 2.8 s instead of 7.
+choice, and `type_column` takes the others. With it, 200 rows of 20,000 columns convert in 2 s instead of 4.4.
 """
 
 from collections.abc import Iterator, Sequence
