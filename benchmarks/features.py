@@ -4,8 +4,6 @@ The tables are generated, with amounts, blanks and categories, and the engine wa
 does all these steps, so the figures serve to show which step is out of line with the others.
 """
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import THREADS, Figure, best_time
+from benchmarks.harness import THREADS, Figure, best_time, run_command
 from tests.servers import Server
 from treeserve import Client
 
@@ -94,9 +92,4 @@ def command_steps(
         "compare": f"compare {name}:1 {name}:2 --file new.csv",
         "promote": f"models promote {name}:2",
     }
-
-    def call(command: str) -> None:
-        arguments = [sys.executable, "-m", "app.cli", *command.split(), "--url", url]
-        subprocess.run(arguments, cwd=folder, capture_output=True, check=True)
-
-    return {step: partial(call, command) for step, command in commands.items()}
+    return {step: partial(run_command, url, *line.split(), folder=folder) for step, line in commands.items()}

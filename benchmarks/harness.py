@@ -3,6 +3,8 @@
 import json
 import math
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -66,6 +68,14 @@ def best_time(call: Callable[[], Any], repeats: int = 3) -> float:
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def run_command(url: str, *arguments: object, folder: Path | None = None) -> None:
+    """Run `treeserve` in a process of its own, against the server at this URL."""
+    command = [sys.executable, "-m", "app.cli", *map(str, arguments)]
+    subprocess.run(
+        command, cwd=folder, env=os.environ | {"TREESERVE_URL": url}, capture_output=True, check=True
+    )
 
 
 def geometric_mean(values: Iterable[float]) -> float:

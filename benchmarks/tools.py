@@ -1,8 +1,5 @@
 """Exports, member views, the command line and the console, each on a small and a large model."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,7 +11,7 @@ import httpx
 import onnxruntime
 import pandas as pd
 
-from benchmarks.harness import THREADS, Figure, best_time, load_table
+from benchmarks.harness import THREADS, Figure, best_time, load_table, run_command
 from tests.browser import chromium, console, settle, visit
 from tests.servers import Server, train
 
@@ -25,7 +22,7 @@ ONNX_ROWS = 10_000
 
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server, server.client() as client:
-        seconds = best_time(partial(_command, server.url, "--help"), repeats=5)
+        seconds = best_time(partial(run_command, server.url, "--help"), repeats=5)
         yield Figure("treeserve --help", _ms(seconds), target="under 500 ms", met=seconds < HELP_SECONDS)
         for name in TABLES:
             X, y, _ = load_table(name)
@@ -33,7 +30,7 @@ def run() -> Iterator[Figure]:
             pd.concat([X, y], axis=1).to_csv(file, index=False)
             size = f"{name}, {len(X):,} rows"
             for action in ("train", file, "--target", y.name, "--model", name), ("predict", name, file):
-                seconds = best_time(partial(_command, server.url, *action), repeats=2)
+                seconds = best_time(partial(run_command, server.url, *action), repeats=2)
                 yield Figure(f"treeserve {action[0]}, whole command ({size})", _ms(seconds))
             model = client.get(f"/models/{name}").json()
             yield from _member_views(client, model)
@@ -46,11 +43,6 @@ def run() -> Iterator[Figure]:
 
 def _ms(seconds: float) -> str:
     return f"{seconds * 1000:,.0f} ms" if seconds >= 0.01 else f"{seconds * 1000:.2g} ms"
-
-
-def _command(url: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "app.cli", *map(str, arguments)]
-    subprocess.run(command, env=os.environ | {"TREESERVE_URL": url}, capture_output=True, check=True)
 
 
 def _fetch(client: httpx.Client, url: str, **params: Any) -> httpx.Response:

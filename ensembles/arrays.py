@@ -1,4 +1,4 @@
-"""Names for the array types that the engine passes around."""
+"""The array types that the engine passes around, and ways to index them."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -19,3 +19,10 @@ Words = NDArray[np.uint64]
 signed = cast(Callable[[Any], int], np.int64)
 # An index below 2**32, which may be mixed with signed numbers.
 unsigned = cast(Callable[[Any], int], np.uint32)
+
+
+def take_rows(matrix: Floats, rows: Offsets | Flags) -> Floats:
+    """`matrix[rows]`, read in the order of its memory, which is much quicker if that is by column."""
+    if matrix.flags.f_contiguous and rows.dtype != np.bool_:
+        return matrix.T.take(rows, axis=1).T
+    return matrix[rows]

@@ -63,14 +63,14 @@ class Booster:
         self._recipe, self._n_seen = recipe, n_seen
         self._targets, self._weights = scaled.targets[rows], scaled.weights[rows]
         self._scores = np.repeat(scaled.start[:, None], len(rows), axis=1)
-        self._examples = TrainingRows(
+        self._training = TrainingRows(
             self._targets[:n_seen], self._weights[:n_seen], self._scores, *np.empty((4, n_seen))
         )
         self._table = _binned_table(columns, len(rows), n_seen, recipe.direction)
         self._n_columns = min(math.ceil(recipe.column_share * len(columns) - 1e-9), len(columns))
         self._stream = random.integers(2**63, size=1, dtype=np.uint64)
         self._sample = _empty_sample(n_seen, self._n_columns, random)
-        self._room = _empty_workspace(
+        self._workspace = _empty_workspace(
             self._table, self._n_columns, min(int(recipe.n_leaves.last), n_seen + 1)
         )
 
@@ -108,11 +108,11 @@ class Booster:
             noise=recipe.noise,
             limits=Limits(recipe.max_depth, recipe.min_rows, recipe.loss.longest_step),
         )
-        loss = with_typical_error(recipe.loss, self._scores[:, : self._n_seen], self._examples.targets)
-        workspace = self._room._replace(leaves=self._room.leaves[: int(recipe.n_leaves.at(done))])
+        loss = with_typical_error(recipe.loss, self._scores[:, : self._n_seen], self._training.targets)
+        workspace = self._workspace._replace(leaves=self._workspace.leaves[: int(recipe.n_leaves.at(done))])
         batch = _empty_batch(settings.n_rounds * len(self._scores), len(workspace.leaves))
         n_trees = boost(
-            self._table, self._examples, loss, settings, self._stream, self._sample, workspace, batch
+            self._table, self._training, loss, settings, self._stream, self._sample, workspace, batch
         )
         self._batches.append(_first_trees(batch, n_trees))
         self._n_rounds += settings.n_rounds

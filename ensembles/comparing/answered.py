@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ensembles.arrays import Flags, Floats
-from ensembles.evaluation.answers import Answers, probability_of_truth
+from ensembles.evaluation.answers import Answers
 from ensembles.evaluation.assessment import report_on
 from ensembles.evaluation.estimates import DATASET_DESCRIPTION, Estimate
-from ensembles.evaluation.metrics import LEAST_PROBABILITY
+from ensembles.evaluation.metrics import log_losses
 from ensembles.evaluation.report import Metrics
 from ensembles.model import Model
 from ensembles.schema import Schema, Target, TrainingData
@@ -42,10 +42,7 @@ def answer_rows(name: str, model: Model, data: TrainingData, threads: int | None
 def _scores(answers: Answers) -> dict[Metric, Floats]:
     if not answers.n_classes:
         return {"rmse": answers.losses, "mae": np.abs(answers.predicted - answers.y)}
-    scores: dict[Metric, Floats] = {
-        "error": answers.losses,
-        "log_loss": -np.log(probability_of_truth(answers.outputs, answers.y).clip(LEAST_PROBABILITY)),
-    }
+    scores: dict[Metric, Floats] = {"error": answers.losses, "log_loss": log_losses(answers)}
     if answers.n_classes == 2 and np.unique(answers.y).tolist() == [0, 1]:
         scores["auc"] = _auc_scores(answers.outputs[:, 0], answers.y == 1)
     return scores

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ensembles.arrays import Floats, Offsets
+from ensembles.arrays import Floats, Offsets, take_rows
 from ensembles.drift.distribution import BLANK, N_BINS, UNSEEN, TrainingDistribution
 from ensembles.jit import inline, kernel
 
@@ -51,7 +51,7 @@ class Counts:
             # One row at random from each stretch: a regular step could fall in with a cycle in the rows.
             offsets = np.random.default_rng(self.n_rows).random(most_rows)
             rows = ((np.arange(most_rows) + offsets) * weight).astype(np.int64).clip(max=n_rows - 1)
-            counted, answers = _rows(matrix, rows), _rows(answers, rows)
+            counted, answers = take_rows(matrix, rows), take_rows(answers, rows)
             chosen = None if chosen is None else chosen[rows]
         self.expected_mistakes += weight * _count_rows(
             _columns(counted, distribution.positions),
@@ -85,11 +85,6 @@ class Counts:
         self.expected_mistakes += expected_mistakes
         self.squared_weights += squared_weights
         self.bins += numbers[3:].reshape(self.bins.shape)
-
-
-def _rows(matrix: Floats, rows: Offsets) -> Floats:
-    """`matrix[rows]`, read in the order of its memory, which is much quicker if that is by column."""
-    return matrix.T.take(rows, 1).T if matrix.flags.f_contiguous else matrix.take(rows, 0)
 
 
 def _columns(matrix: Floats, positions: Offsets) -> Floats:

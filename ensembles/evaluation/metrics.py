@@ -59,6 +59,12 @@ def measure(
     )
 
 
+def log_losses(answers: Answers) -> Floats:
+    """Each row's part in the log loss."""
+    by_row: Floats = -np.log(probability_of_truth(answers.outputs, answers.y).clip(LEAST_PROBABILITY))
+    return by_row
+
+
 def error_of_baseline(answers: Answers) -> float:
     baseline = best_constant(answers.y, answers.weights, answers.n_classes)
     return answers.mean(losses(np.full(len(answers.y), baseline), answers.y, answers.n_classes))
@@ -83,11 +89,10 @@ def _regression_details(answers: Answers, error: float, baseline_error: float) -
 
 
 def _probability_details(answers: Answers) -> dict[str, Any]:
-    of_truth = probability_of_truth(answers.outputs, answers.y)
     totals = np.bincount(answers.y.astype(np.int64) + 1, answers.weights)
     shares = totals[totals > 0] / totals.sum()
     return {
-        "log_loss": -answers.mean(np.log(of_truth.clip(LEAST_PROBABILITY))),
+        "log_loss": answers.mean(log_losses(answers)),
         "baseline_log_loss": -(shares * np.log(shares)).sum(),
         "brier_score": answers.mean(squared_errors(answers.outputs, answers.y, answers.n_classes)),
     }

@@ -54,8 +54,8 @@ class RotationForest(RandomForest):
         return self.criterion or "entropy"
 
     def _features_a_split(self, n_features: int, task: Task) -> tuple[int, int]:
-        # The paper searches every component at every node. Tapering is three times as fast on mnist's 784
-        # columns, and as accurate.
+        # The paper searches every component at every node. Tapering takes about 0.4 of that time on
+        # mnist's 784 columns, and is as accurate.
         if self.max_features == "auto":
             return min(FEWEST_FEATURES, n_features), n_features
         return super()._features_a_split(n_features, task)

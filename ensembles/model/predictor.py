@@ -113,11 +113,8 @@ def _add_outputs(
         if together == 1:
             _prefetch_member(routes, first_member, all_rows)
         for block, first_row in enumerate(range(visit.first_row, visit.end_row, BLOCK_ROWS)):
-            start, n_rows, n_walkers = (
-                block * buffers.block_size,
-                min(visit.end_row - first_row, BLOCK_ROWS),
-                0,
-            )
+            start, n_rows = block * buffers.block_size, min(visit.end_row - first_row, BLOCK_ROWS)
+            n_walkers = 0
             _prefetch_block(routes, buffers, start + buffers.block_size)
             for member in range(first_member, min(first_member + together, visit.end_member)):
                 if projects_ahead:

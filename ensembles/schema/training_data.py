@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.arrays import Flags, Floats, Ints
+from ensembles.arrays import Flags, Floats, Ints, take_rows
 from ensembles.errors import InputError
 from ensembles.schema.cells import Cells, select
 from ensembles.schema.column import Column, cell_error, learn_column
@@ -130,10 +130,9 @@ class TrainingData:
 
     def take(self, rows: np.typing.NDArray[Any]) -> "TrainingData":
         """Some of the rows, under the same schema and target."""
-        column_major = self.matrix.flags.f_contiguous and rows.dtype != np.bool_
         return replace(
             self,
-            matrix=self.matrix.T.take(rows, axis=1).T if column_major else self.matrix[rows],
+            matrix=take_rows(self.matrix, rows),
             y=self.y[rows],
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else _dense(self.groups[rows]),

@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial, reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -51,14 +51,15 @@ class Candidate(NamedTuple):
     seconds: float
 
 
-class Contest(NamedTuple):
+@dataclass(frozen=True)
+class Contest:
     """The candidates' answers for the same held-out rows, by which they are weighed."""
 
     held_out: Estimate  # says which rows, and how they were held out; its own outputs are not used
     outputs: list[Floats]
     fold_of_row: Offsets
 
-    @property
+    @cached_property
     def marks(self) -> Marks:
         held_out = self.held_out
         is_regression = not held_out.data.target.n_classes
@@ -101,7 +102,7 @@ def blend(
         estimates = headline_first(forward.blended(weights), estimates)
         if estimates[0].method == "forward" and forward.fold_of_row.any():
             # Out of bag, a forest is asked about rows whose neighbours in time it saw, and boosting is not.
-            contest = forward._replace(held_out=estimates[0])
+            contest = replace(forward, held_out=estimates[0])
             weights = greedy_weights(contest.marks)
             estimates = [contest.unflattered(), *estimates[1:-1], in_bags.blended(weights)]
 
